@@ -1,0 +1,25 @@
+import os
+from importlib.metadata import version
+
+import pytest
+from hypothesis import settings
+
+from support.server import OpenAIServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# A developer's own tracing and keys must not send the tests' runs anywhere.
+for name in list(os.environ):
+    if name.startswith(("LANGCHAIN_", "LANGSMITH_", "OPENAI_")):
+        del os.environ[name]
+
+
+def pytest_report_header():
+    return ", ".join(f"{name} {version(name)}" for name in ("langchain", "pydantic"))
+
+
+@pytest.fixture
+def server():
+    with OpenAIServer() as running:
+        yield running
