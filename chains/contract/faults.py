@@ -1,0 +1,204 @@
+"""The wiring faults that can be known when a chain is built."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from string import Formatter
+from typing import Callable, Optional
+
+from .error import ContractError, did_you_mean, listed, nearest, quoted, sentence
+from .shape import Shape, path_to
+
+# A blank, a number, a quote or a line break where a name should be.
+NOT_A_NAME = re.compile(r"""\s*\d*\s*$|\s*["']|.*\n""")
+# The value in `{name: "Ada"}` or `{done: true}`, which no format specifier looks like.
+NOT_A_FORMAT = re.compile(r"""\s+[A-Za-z]{2}|\s*["'\[](?![<>^=])|\s+\S+,\s""")
+
+
+@dataclass(frozen=True)
+class Fault:
+    step: str
+    keys: Sequence[str]
+    problem: str
+    advice: Sequence[Optional[str]] = ()
+    stock_refuses: bool = False  # whether stock LangChain, too, fails when the chain is built
+
+    def __str__(self) -> str:
+        return sentence(self.step, self.problem, *self.advice)
+
+    def error(self) -> ContractError:
+        return ContractError(str(self), self.step, self.keys)
+
+
+def faults(shape: Shape) -> Iterator[Fault]:
+    """Yield the faults of a chain and of everything nested in it."""
+    for path, part in shape.walk():
+        if part.kind in RULES:
+            yield from RULES[part.kind](part, path)
+        yield from _memory_faults(part, part.where(path))
+
+
+def _model_faults(shape: Shape, path: str) -> Iterator[Fault]:
+    step = shape.where(path)
+    slots = [slot for template in shape.templates for slot in Formatter().parse(template)]
+    literal = [name for name in shape.reads if NOT_A_NAME.match(name)]
+    literal += [name for _, name, spec, _ in slots if name and spec and NOT_A_FORMAT.match(spec)]
+    if literal and shape.templates:
+        problem = f"has braces in its template that are read as the variable {quoted(literal[:1])}."
+        yield Fault(step, literal, problem, ["Double the braces that are text: {{ and }}."])
+    if shape.variables is None:
+        return
+    # A conversation's prompt reads its input and its memory, and nothing else.
+    given = [*shape.inputs, *shape.memory_keys]
+    advice = [f"The prompt reads: {listed(shape.variables)}", f"It is given: {listed(given)}"]
+    if clashing := [key for key in shape.inputs if key in shape.memory_keys]:
+        problem = f"uses {quoted(clashing)} for both its input and its memory."
+        yield Fault(step, clashing, problem, ["Rename one of them."], stock_refuses=True)
+    elif unmatched := sorted(set(given) ^ set(shape.variables)):
+        problem = f"has a prompt that does not match its input and memory: {quoted(unmatched)}."
+        yield Fault(step, unmatched, problem, advice, stock_refuses=True)
+
+
+def _memory_faults(shape: Shape, step: str) -> Iterator[Fault]:
+    inputs = [key for key in shape.turn_inputs or shape.needs if key != "stop"]
+    outputs = shape.turn_outputs or shape.outputs
+    for memory in shape.memories:
+        if memory.picks_input and memory.input_key is None and len(inputs) > 1:
+            problem = f"has a memory that cannot tell which input to record: {quoted(inputs)}."
+            yield Fault(step, inputs, problem, ["Set the memory's input_key to one of them."])
+        if not memory.picks_output:
+            continue
+        if memory.output_key is None:
+            if len(outputs) > 1 and "output" not in outputs:
+                problem = (
+                    f"has a memory that cannot tell which output to record: {quoted(outputs)}."
+                )
+                yield Fault(step, outputs, problem, ["Set the memory's output_key to one of them."])
+        elif memory.output_key not in shape.outputs:
+            hint = did_you_mean(memory.output_key, shape.outputs)
+            # Only these kinds are sure to return no more than they declare.
+            if hint or shape.kind in ("model", "sequence", "simple_sequence"):
+                problem = f"has a memory whose output_key {quoted([memory.output_key])} it lacks."
+                advice = [f"Its outputs: {listed(shape.outputs)}", hint]
+                yield Fault(step, [memory.output_key], problem, advice)
+
+
+def _sequence_faults(shape: Shape, path: str) -> Iterator[Fault]:
+    whole = shape.where(path)
+    yield from _no_steps(shape, whole)
+    if clashing := [key for key in shape.inputs if key in shape.memory_keys]:
+        problem = f"has {quoted(clashing)} both among its input_variables and in its memory."
+        advice = ["The memory gives it: take it out of input_variables."]
+        yield Fault(whole, clashing, problem, advice, stock_refuses=True)
+
+    steps = [(path_to(path, place, part.label), part) for place, part in shape.parts]
+    outside = {
+        **dict.fromkeys(shape.inputs, "the pipeline's input"),
+        **dict.fromkeys(shape.memory_keys, "the pipeline's memory"),
+    }
+    sources = dict(outside)
+    for index, (step, part) in enumerate(steps):
+        for key in part.needs:
+            if key not in sources:
+                yield _unknown_key(step, key, sources, steps[index + 1 :])
+        for key in part.memory_keys:
+            if (
+                key in sources
+                and key not in outside
+                and (key in part.reads or part.kind != "model")
+            ):
+                problem = (
+                    f"has a memory whose key {quoted([key])} hides what {sources[key]} writes."
+                )
+                yield Fault(step, [key], problem, ["Rename that output, or the memory_key."])
+        for key in part.outputs:
+            if key in sources:
+                problem = f"writes {quoted([key])}, which already comes from {sources[key]}."
+                advice = ["Give it another output key (for a runnable, with as_chain)."]
+                yield Fault(step, [key], problem, advice, stock_refuses=True)
+            sources.setdefault(key, step)
+        if _model_writes_stop(part) and any(p.kind != "transform" for _, p in steps[index + 1 :]):
+            problem = "writes 'stop', which the next model would take as its stop sequence."
+            yield Fault(step, ["stop"], problem, ["Give it another output_key."])
+
+    for key in shape.outputs:
+        if key not in sources:
+            problem = f"lists {quoted([key])} in output_variables, but no step gives it."
+            yield Fault(whole, [key], problem, _alternatives(key, sources), stock_refuses=True)
+
+
+def _unknown_key(
+    step: str, key: str, sources: Mapping[str, str], later: Sequence[tuple[str, Shape]]
+) -> Fault:
+    available, hint = _alternatives(key, sources)
+    if writer := next((name for name, part in later if key in part.outputs), None):
+        hint = f"A later step gives it, {writer}: move that one up."
+    hint = hint or "Add it to input_variables, or add a step that writes it."
+    problem = f"reads {quoted([key])}, which no earlier step gives."
+    return Fault(step, [key], problem, [available, hint], stock_refuses=True)
+
+
+def _alternatives(key: str, sources: Mapping[str, str]) -> tuple[str, Optional[str]]:
+    near = nearest(key, sources)
+    hint = None if near is None else f"Did you mean {quoted([near])}, from {sources[near]}?"
+    return f"Available here: {listed(sources)}", hint
+
+
+def _model_writes_stop(shape: Shape) -> bool:
+    if "stop" not in shape.outputs:
+        return False
+    if shape.kind == "simple_sequence":
+        return any(part.kind == "model" for _, part in shape.parts[-1:])
+    return shape.kind == "model" or any(_model_writes_stop(part) for _, part in shape.parts)
+
+
+def _simple_sequence_faults(shape: Shape, path: str) -> Iterator[Fault]:
+    yield from _no_steps(shape, shape.where(path))
+    for place, part in shape.parts:
+        for verb, keys in [("reads", part.inputs), ("writes", part.outputs)]:
+            if len(keys) != 1:
+                problem = (
+                    f"{verb} {quoted(keys) or 'no key'}, but {shape.title} passes on one value."
+                )
+                advice = ["Use SequentialChain, which passes values by name."]
+                step = path_to(path, place, part.label)
+                yield Fault(step, keys, problem, advice, stock_refuses=True)
+
+
+def _no_steps(shape: Shape, step: str) -> Iterator[Fault]:
+    if not shape.parts:
+        yield Fault(step, [], "has no steps.", ["Put at least one chain in `chains`."])
+
+
+def _router_faults(shape: Shape, path: str) -> Iterator[Fault]:
+    if not shape.inputs:
+        problem = "has a prompt with no input variable, so the model never sees the request."
+        advice = ["Add {input}. A template that goes through str.format first needs {{input}}."]
+        yield Fault(shape.where(path), [], problem, advice)
+
+
+def _switch_faults(shape: Shape, path: str) -> Iterator[Fault]:
+    step = shape.where(path)
+    for name, count in Counter(shape.routes).items():
+        if count > 1:
+            problem = f"has {count} routes named {quoted([name])}, and only the last can be taken."
+            yield Fault(step, [name], problem, ["Give each route its own name."])
+        if shape.default_name and name.strip().lower() == shape.default_name.lower():
+            problem = f"has a route named {quoted([name])}, the reply that means default_chain."
+            yield Fault(step, [name], problem, ["Rename it, or pass it as default_chain."])
+    answers = shape.turn_outputs or shape.outputs
+    for place, part in shape.parts:
+        if place != "router" and len(part.outputs) > 1 and not set(answers) <= set(part.outputs):
+            problem = f"writes {quoted(part.outputs)}, and none is a key that every route writes."
+            advice = [f"Name the one that is its answer {quoted(answers)}."]
+            yield Fault(path_to(path, place, part.label), part.outputs, problem, advice)
+
+
+RULES: Mapping[str, Callable[[Shape, str], Iterator[Fault]]] = {
+    "model": _model_faults,
+    "sequence": _sequence_faults,
+    "simple_sequence": _simple_sequence_faults,
+    "router": _router_faults,
+    "switch": _switch_faults,
+}
