@@ -1,0 +1,12 @@
+"""Structured logs of what a chain did."""
+
+from typing import TYPE_CHECKING
+
+from .lazy import lazy_names
+
+if TYPE_CHECKING:
+    from .logger import ChainLogger
+
+__all__ = ["ChainLogger"]
+
+__getattr__ = lazy_names(__name__, {"ChainLogger": ".logger"})

@@ -2,6 +2,14 @@
 
 from typing import Any
 
+# The version of the log format, written on every line.
+SCHEMA = 1
+
+Event = dict[str, Any]
+
+# What can start, end and fail. Any other event was announced by one of these.
+RUN_KINDS = ("chain", "llm", "tool", "retriever")
+
 # LangChain 0.1 has no custom events, but passes `on_text`'s keywords to handlers unchanged.
 EVENT_KEYWORD = "chainkeep_event"
 

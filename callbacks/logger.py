@@ -1,0 +1,280 @@
+"""The callback handler that logs a chain's whole tree."""
+
+import os
+from collections.abc import Sequence
+from functools import partial, wraps
+from typing import Any, Callable, Optional, TypeVar, Union, cast
+
+from langchain_core.callbacks import BaseCallbackHandler
+
+from .events import EVENT_KEYWORD, STEP_KEYWORD, Event
+from .recorder import Recorder, Run
+from .replies import message_fields, reply_fields, request_fields
+from .steps import calling_runnable, chain_name, declared_keys, is_legacy_chain
+
+_Method = TypeVar("_Method", bound=Callable[..., None])
+_Logger = TypeVar("_Logger", bound="ChainLogger")
+
+
+def _never_fails(method: _Method) -> _Method:
+    @wraps(method)
+    def guarded(self: "ChainLogger", *args: Any, **kwargs: Any) -> None:
+        try:
+            method(self, *args, **kwargs)
+        except Exception as error:  # its message could hold anything, so only its type is told
+            message = f"an event was lost: {method.__name__} raised {type(error).__name__}"
+            self._log.sink.report("event", message)
+
+    return cast(_Method, guarded)
+
+
+class ChainLogger(BaseCallbackHandler):
+    """Logs each step, final prompt, reply, route and error of a run.
+
+    Pass it as a callback, or use it as a context manager to log all that runs in a block.
+
+    Args:
+        path: A JSON Lines file to append to. Without one, events go to the application's
+            structlog or `logging` set-up.
+        content: False leaves out inputs, prompts, replies and error messages.
+        redact: Applied to each logged text, after secrets are removed.
+    """
+
+    # Keeps events in order and in the caller's context, and saves a thread switch for each.
+    run_inline = True
+
+    def __init__(
+        self,
+        path: Union[str, "os.PathLike[str]", None] = None,
+        *,
+        content: bool = True,
+        redact: Optional[Callable[[str], str]] = None,
+    ) -> None:
+        from .sinks import sink_for  # structlog is slow to import
+
+        self.path = None if path is None else os.path.abspath(os.path.expanduser(path))
+        self._log = Recorder(sink_for(self.path), content, redact)
+
+    def __enter__(self: _Logger) -> _Logger:
+        from .scope import switch_on
+
+        switch_on(self)
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        from .scope import switch_off
+
+        switch_off(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({repr(self.path) if self.path else ''})"
+
+    def __deepcopy__(self: _Logger, memo: object) -> _Logger:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options = {"content": self._log.content, "redact": self._log.redact}
+        return partial(type(self), **options), (self.path,) if self.path else ()
+
+    @_never_fails
+    def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: Any, **details: Any) -> None:
+        run = self._log.open("chain", run_id, details)
+        if run is None:
+            return
+        name = _given_name(serialized, details) or "chain"
+        run.runnable = calling_runnable()
+        if step := details.get(STEP_KEYWORD):
+            name, run.reads, run.writes = step["label"], step["reads"], step["writes"]
+            run.announces = True
+        else:
+            run.reads, run.writes = declared_keys(run.runnable)
+        kind = type(run.runnable)
+        if name == kind.__name__ and is_legacy_chain(kind):
+            if run.parent and run.parent.route:
+                name = f"{name}({run.parent.route})"
+            else:
+                name = chain_name(run.runnable, run.writes or [], quote_prompt=self._log.content)
+
+        fields: Event = {}
+        if run.writes is not None:
+            run.inputs = inputs
+            fields = {"reads": list(run.reads or ()), "writes": list(run.writes)}
+        if run.parent is None and isinstance(inputs, dict):
+            run.values.secrets.learn(inputs)
+            if run.reads is not None and "input_list" not in inputs:
+                read = set(run.reads)
+                if unread := [key for key in inputs if key not in read]:
+                    fields["unread"] = run.values.whole(unread)
+        fields["inputs"] = self._inputs(run, inputs)
+        self._start(run, name, details, fields)
+
+    @_never_fails
+    def on_chain_end(self, outputs: Any, *, run_id: Any, **details: Any) -> None:
+        run = self._log.close(run_id)
+        if run is None:
+            return
+        if run.writes and isinstance(outputs, dict) and isinstance(run.inputs, dict):
+            written = set(run.writes)
+            outputs = {k: v for k, v in outputs.items() if k in written or k not in run.inputs}
+        fields = self._streamed_inputs(run, details)
+        fields["outputs"] = self._data(run, outputs)
+        self._log.end(run, fields)
+        if run.parent and not run.parent.announces:
+            self._note_stock_route(run.parent, run.runnable, outputs)
+
+    @_never_fails
+    def on_llm_start(
+        self, serialized: Any, prompts: list[str], *, run_id: Any, **details: Any
+    ) -> None:
+        self._start_model(serialized, "prompts", prompts, run_id, details)
+
+    @_never_fails
+    def on_chat_model_start(
+        self, serialized: Any, messages: list[list[Any]], *, run_id: Any, **details: Any
+    ) -> None:
+        request = [message_fields(message) for batch in messages for message in batch]
+        self._start_model(serialized, "messages", request, run_id, details)
+
+    @_never_fails
+    def on_llm_end(self, response: Any, *, run_id: Any, **details: Any) -> None:
+        if run := self._log.close(run_id):
+            fields = run.values.whole(reply_fields(response))
+            self._log.end(run, {"model": run.model, **fields} if run.model else fields)
+
+    @_never_fails
+    def on_tool_start(
+        self, serialized: Any, input_str: str, *, run_id: Any, **details: Any
+    ) -> None:
+        if run := self._log.open("tool", run_id, details):
+            fields = {"inputs": self._data(run, details.get("inputs") or input_str)}
+            self._start(run, _given_name(serialized, details) or "tool", details, fields)
+
+    @_never_fails
+    def on_retriever_start(
+        self, serialized: Any, query: str, *, run_id: Any, **details: Any
+    ) -> None:
+        if run := self._log.open("retriever", run_id, details):
+            fields = {"inputs": self._data(run, query)}
+            self._start(run, _given_name(serialized, details) or "retriever", details, fields)
+
+    @_never_fails
+    def on_tool_end(self, output: Any, *, run_id: Any, **details: Any) -> None:
+        if run := self._log.close(run_id):
+            self._log.end(run, {"outputs": self._data(run, output)})
+
+    def on_retriever_end(self, documents: Sequence[Any], *, run_id: Any, **details: Any) -> None:
+        self.on_tool_end(documents, run_id=run_id)
+
+    @_never_fails
+    def on_chain_error(self, error: BaseException, *, run_id: Any, **details: Any) -> None:
+        if run := self._log.close(run_id):
+            fields = self._streamed_inputs(run, details)
+            if details.get("response") is not None:  # what a broken stream had delivered
+                texts = reply_fields(details["response"])["outputs"]
+                if any(texts):
+                    fields["outputs"] = run.values.whole(texts)
+            self._log.fail(run, error, fields)
+
+    on_llm_error = on_tool_error = on_retriever_error = on_chain_error
+
+    def on_text(self, text: str, *, run_id: Any, **details: Any) -> None:
+        if EVENT_KEYWORD in details:
+            self._on_announcement(details[EVENT_KEYWORD], run_id)
+
+    @_never_fails
+    def on_retry(self, retry_state: Any, *, run_id: Any, **details: Any) -> None:
+        run = self._log.find(run_id)
+        if run and run.announced.setdefault(-retry_state.attempt_number, details) is details:
+            reason = type(retry_state.outcome.exception()).__name__
+            fields = {"attempt": retry_state.attempt_number, "reason": reason}
+            self._log.announce(run, "step.retry", fields)
+
+    @_never_fails
+    def _on_announcement(self, announcement: Event, run_id: Any) -> None:
+        run = self._log.find(run_id)
+        if run and id(announcement) not in run.announced:
+            run.announced[id(announcement)] = announcement
+            fields = dict(announcement)
+            self._log.announce(run, fields.pop("event"), fields)
+
+    def _start_model(
+        self, serialized: Any, field: str, request: list[Any], run_id: Any, details: Event
+    ) -> None:
+        run = self._log.open("llm", run_id, details)
+        if run is None:
+            return
+        params, metadata = details.get("invocation_params") or {}, details.get("metadata") or {}
+        run.settings = {"params": params, "metadata": metadata}
+        fields = run.values.whole(request_fields(params, metadata))
+        run.model = fields.get("model")
+        if self._log.content:
+            fields[field] = [run.values.whole(part) for part in request]
+        self._start(run, _given_name(serialized, details) or "model", details, fields)
+
+    def _start(self, run: Run, name: str, details: Event, fields: Event) -> None:
+        parent = run.parent
+        for tag in details.get("tags") or ():
+            if not isinstance(tag, str):
+                continue
+            if tag.startswith("map:key:") and not run.announces:
+                name = f"{name}({tag.removeprefix('map:key:')})"
+            elif tag == "langsmith:hidden":
+                fields["hidden"] = True
+            elif tag.startswith("retry:attempt:") and parent:
+                attempt = int(tag.rpartition(":")[2]) - 1
+                self._note_recovery(parent, "step.retry", attempt=attempt)
+        if (
+            parent
+            and parent.child_error
+            and "fallbacks" in getattr(parent.runnable, "__dict__", ())
+        ):
+            self._note_recovery(parent, "step.fallback")
+        if parent and run.writes is not None and not run.announces:
+            namesakes = parent.children_by_name.setdefault(name, {})
+            number = namesakes.setdefault(id(run.runnable), len(namesakes) + 1)
+            name = name if number == 1 else f"{name} #{number}"
+        run.name = run.values.text(name, limit=200)
+        self._log.write(run, f"{run.kind}.start", fields)
+
+    def _note_recovery(self, run: Run, event: str, **fields: Any) -> None:
+        """Report what LCEL's `with_retry` and `with_fallbacks` do in silence."""
+        reason = (run.child_error or {}).get("error_type")
+        self._log.announce(run, event, {**fields, "reason": reason})
+
+    def _note_stock_route(self, parent: Run, child: Any, outputs: Any) -> None:
+        """Report the route that a stock MultiRouteChain is about to take."""
+        router = getattr(parent.runnable, "__dict__", {})
+        if child is None or router.get("router_chain") is not child:
+            return
+        named = outputs.get("destination")
+        known = isinstance(named, str) and named in router.get("destination_chains", ())
+        parent.route = named if known else "DEFAULT"
+        if known or not named:
+            self._log.announce(parent, "route.selected", {"destination": parent.route})
+        elif router.get("silent_errors"):
+            fields = {"destination": "DEFAULT", "reason": f"no destination is called {named!r}"}
+            self._log.announce(parent, "route.fallback", fields)
+
+    def _data(self, run: Run, value: Any) -> Any:
+        return run.values.news(value, repeat=run.parent is None) if self._log.content else None
+
+    def _inputs(self, run: Run, inputs: Any) -> Any:
+        """Only what the step declares: the rest is another step's, or a stowaway such as a key."""
+        reads = run.reads
+        if reads is None or not isinstance(inputs, dict):
+            return self._data(run, inputs)
+        if inputs.keys() == {"input_list"} and "input_list" not in reads:  # LLMChain.apply
+            rows = [{key: row[key] for key in reads if key in row} for row in inputs["input_list"]]
+            return self._data(run, {"input_list": rows})
+        return self._data(run, {key: inputs[key] for key in reads if key in inputs})
+
+    def _streamed_inputs(self, run: Run, details: Event) -> Event:
+        """A streaming step starts before its input is known, and reports it at the end."""
+        inputs = details.get("inputs")
+        return {} if inputs is None else {"inputs": self._inputs(run, inputs)}
+
+
+def _given_name(serialized: Any, details: Event) -> Optional[str]:
+    serialized = serialized or {}
+    name = details.get("name") or serialized.get("name") or (serialized.get("id") or [None])[-1]
+    return name and str(name)

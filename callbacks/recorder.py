@@ -1,0 +1,151 @@
+"""Keep track of the runs in progress, and write their events."""
+
+import weakref
+from contextlib import suppress
+from datetime import datetime, timezone
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, Callable, Optional
+
+from .events import SCHEMA, Event
+from .failures import failure_fields, learn_secrets
+from .values import ValueWriter
+
+if TYPE_CHECKING:
+    from .sinks import Sink
+
+# What the no-content mode keeps, beside numbers: these come from the program, not from its users.
+_STRUCTURE = frozenset(
+    "reads writes unread model finish_reason error_type status destination rule step keys branch"
+    " decision".split()
+)
+_RESERVED = _STRUCTURE | frozenset(
+    "schema event timestamp level trace_id run_id parent_run_id name inputs outputs prompts"
+    " messages settings tool_calls duration_ms input_tokens output_tokens error_message empty"
+    " hidden attempt reason raw_output".split()
+)
+_WARNINGS = (".retry", ".fallback", ".compensated")
+
+
+class Run:
+    """A chain, model call, tool or retriever that has started and not yet ended."""
+
+    runnable: Any = None
+    reads: Optional[list[str]] = None
+    writes: Optional[list[str]] = None
+    inputs: Any = None
+    announces = False  # chainkeep's own steps report their routes and retries
+    model: Optional[str] = None
+    settings: Any = None  # searched for secrets if the run fails
+    route: Optional[str] = None
+    child_error: Optional[Event] = None
+
+    def __init__(
+        self, kind: str, run_id: Any, parent_id: Any, parent: Optional["Run"], values: ValueWriter
+    ) -> None:
+        self.kind = kind
+        self.name = kind
+        self.id = str(run_id)
+        self.parent = parent
+        self.parent_id: Optional[str] = parent.id if parent else parent_id and str(parent_id)
+        self.trace_id: str = parent.trace_id if parent else self.id
+        self.values = values
+        self.children_by_name: dict[str, dict[int, int]] = {}
+        self.announced: dict[int, Event] = {}
+        self.open_models: set[Any] = set()
+        self.watch: Any = None
+        self.started = perf_counter()
+
+
+def _key(run_id: Any) -> Any:
+    """An int hashes faster than its UUID, and does not keep it alive."""
+    return getattr(run_id, "int", run_id)
+
+
+class Recorder:
+    def __init__(self, sink: "Sink", content: bool, redact: Optional[Callable[[str], str]]) -> None:
+        self.sink = sink
+        self.content = content
+        self.redact = redact
+
+    def find(self, run_id: Any) -> Optional[Run]:
+        return self.sink.runs.get(_key(run_id))
+
+    def open(self, kind: str, run_id: Any, details: dict[str, Any]) -> Optional[Run]:
+        """Return the new run, or None if another logger on this sink has already seen it."""
+        runs, key = self.sink.runs, _key(run_id)
+        if key in runs:
+            return None
+        parent_id = details.get("parent_run_id")
+        parent = runs.get(_key(parent_id))
+        if parent is None:
+            self.sink.prepare()
+            values = ValueWriter(self.redact, self.sink.report)
+            values.secrets.learn(details.get("metadata"))
+        else:
+            values = parent.values
+        run = runs[key] = Run(kind, run_id, parent_id, parent, values)
+        if parent and kind == "llm":
+            parent.open_models.add(key)
+        # LangChain drops some runs without a word, such as a cancelled model call. Only its run
+        # manager holds the id, so the run is forgotten when the id is collected.
+        with suppress(TypeError):
+            run.watch = weakref.ref(run_id, lambda _: runs.pop(key, None))
+        return run
+
+    def close(self, run_id: Any) -> Optional[Run]:
+        key = _key(run_id)
+        run: Optional[Run] = self.sink.runs.pop(key, None)
+        if run is not None:
+            run.watch = None
+            if run.parent:
+                run.parent.open_models.discard(key)
+        return run
+
+    def end(self, run: Run, fields: Event, phase: str = "end", level: str = "info") -> None:
+        duration = round((perf_counter() - run.started) * 1000, 3)
+        self.write(run, f"{run.kind}.{phase}", {"duration_ms": duration, **fields}, level)
+
+    def fail(self, run: Run, error: BaseException, extra: Event) -> None:
+        run.values.secrets.learn(run.settings)
+        learn_secrets(error, run.values.secrets)
+        fields = failure_fields(error)
+        if fields.get("status") == "cancelled":
+            for key in list(run.open_models):
+                if model_call := self.close(key):
+                    self.fail(model_call, error, {})
+        fields["error_message"] = run.values.text(fields["error_message"], limit=10_000)
+        if run.parent:
+            run.parent.child_error = fields
+        self.end(run, {**fields, **extra}, "error", "warning" if "status" in fields else "error")
+
+    def announce(self, run: Run, event: str, fields: Event) -> None:
+        level = "warning" if event.endswith(_WARNINGS) else "info"
+        known = {name: value for name, value in fields.items() if value is not None}
+        self.write(
+            run, event, run.values.whole(known), "error" if event.endswith(".violation") else level
+        )
+
+    def write(self, run: Run, event: str, fields: Event, level: str = "info") -> None:
+        if not self.content:
+            fields = {
+                name: value
+                for name, value in fields.items()
+                if name in _STRUCTURE
+                or (isinstance(value, (int, float)) and name not in ("inputs", "outputs"))
+            }
+        line = {
+            "schema": SCHEMA,
+            "event": event,
+            "timestamp": datetime.now(timezone.utc).isoformat(timespec="microseconds"),
+            "level": level,
+            "trace_id": run.trace_id,
+            "run_id": run.id,
+            "parent_run_id": run.parent_id,
+            "name": run.name,
+        }
+        for name, value in fields.items():
+            line[f"{name}_" if name in line else name] = value
+        if context := self.sink.bound_context():
+            for name, value in run.values.whole(context).items():
+                line[f"context_{name}" if name in _RESERVED or name in line else name] = value
+        self.sink.write(line)

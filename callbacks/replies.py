@@ -1,0 +1,96 @@
+"""The chosen fields of a model's request and reply. Everything else may hold a key."""
+
+from collections.abc import Mapping
+from typing import Any, Optional
+
+from .events import Event
+
+_ROLES = {"human": "user", "ai": "assistant"}
+_MODEL_KEYS = ("model_name", "model", "model_id", "ls_model_name", "deployment_name")
+_SETTINGS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "stop", "seed")
+_FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason")
+_TOKEN_KEYS = {
+    "input_tokens": ("input_tokens", "prompt_tokens", "prompt_eval_count"),
+    "output_tokens": ("output_tokens", "completion_tokens", "eval_count"),
+}
+
+
+def message_fields(message: Any) -> Event:
+    kind = message.type.removesuffix("MessageChunk").lower()
+    role = vars(message).get("role") or _ROLES.get(kind, kind)
+    fields = {"role": role, "content": message.content}
+    if message.name:
+        fields["name"] = message.name
+    if calls := _tool_calls(message):
+        fields["tool_calls"] = calls
+    return fields
+
+
+def request_fields(params: Mapping[str, Any], metadata: Mapping[str, Any]) -> Event:
+    fields: Event = {}
+    if model := _first([params, metadata], _MODEL_KEYS, str):
+        fields["model"] = model
+    settings = {key: params[key] for key in _SETTINGS if params.get(key) is not None}
+    if tools := params.get("tools") or params.get("functions"):
+        described = (tool.get("function", tool) for tool in tools if isinstance(tool, dict))
+        settings["tools"] = [tool.get("name") or tool.get("type") for tool in described]
+    if settings:
+        fields["settings"] = settings
+    return fields
+
+
+def reply_fields(result: Any) -> Event:
+    """Read an `LLMResult`. Providers and LangChain lines each put the counts somewhere else."""
+    generations = [generation for batch in result.generations for generation in batch]
+    sources = [result.llm_output or {}]
+    texts, calls = [], []
+    for generation in generations:
+        sources.append(generation.generation_info or {})
+        message = vars(generation).get("message")
+        texts.append(generation.text if message is None else _reply_text(message))
+        if message is not None:
+            calls += _tool_calls(message)
+            sources += [vars(message).get("usage_metadata") or {}, message.response_metadata]
+    sources = [source for source in sources if source]
+    usages = [s[key] for s in sources for key in ("token_usage", "usage") if s.get(key)]
+    sources += [usage for usage in usages if isinstance(usage, Mapping)]
+
+    fields: Event = {"outputs": texts}
+    if calls:
+        fields["tool_calls"] = calls
+    elif generations and not any(text.strip() if isinstance(text, str) else text for text in texts):
+        fields["empty"] = True
+    if sources:
+        found = {name: _first(sources, keys, int) for name, keys in _TOKEN_KEYS.items()}
+        found["model"] = _first(sources, _MODEL_KEYS, str)
+        found["finish_reason"] = _first(sources, _FINISH_KEYS, str) or _first(
+            [source.get("incomplete_details") or {} for source in sources], ("reason",), str
+        )
+        fields.update((name, value) for name, value in found.items() if value is not None)
+    return fields
+
+
+def _reply_text(message: Any) -> Any:
+    """The text of a reply, or its blocks where some of them are not text."""
+    content = message.content
+    if isinstance(content, str):
+        return content or message.additional_kwargs.get("refusal") or ""
+    if all(isinstance(block, str) or block.get("type") == "text" for block in content):
+        return "".join(b if isinstance(b, str) else b.get("text", "") for b in content)
+    return content
+
+
+def _tool_calls(message: Any) -> list[Event]:
+    fields = vars(message)
+    calls = [*fields.get("tool_calls", ()), *fields.get("invalid_tool_calls", ())]
+    if call := message.additional_kwargs.get("function_call"):
+        calls = calls or [{"name": call.get("name"), "args": call.get("arguments")}]
+    return [{"name": call["name"], "args": call["args"]} for call in calls]
+
+
+def _first(sources: list[Mapping[str, Any]], keys: tuple[str, ...], kind: type) -> Optional[Any]:
+    for source in sources:
+        for key in keys:
+            if key in source and isinstance(source[key], kind):
+                return source[key]
+    return None

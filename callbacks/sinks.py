@@ -1,0 +1,159 @@
+"""Where events go: a file, or the application's own logging."""
+
+import errno
+import json
+import logging
+import os
+import re
+import sys
+import threading
+from contextlib import suppress
+from io import FileIO
+from typing import Any, Optional
+from weakref import WeakValueDictionary
+
+import structlog
+
+from .events import Event
+
+_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
+# JSON allows these, but terminals obey them and editors break lines at them.
+_UNSAFE = re.compile(r"[\x80-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_log = logging.getLogger("chainkeep")
+
+
+def json_line(event: Event) -> str:
+    line = _encode(event)
+    return line if line.isascii() else _UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
+
+
+class Sink:
+    """A destination. Its loggers share the table of open runs, so each event is written once."""
+
+    def __init__(self) -> None:
+        self.runs: dict[Any, Any] = {}
+        self._reported: dict[str, object] = {}
+
+    def write(self, event: Event) -> None:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Called as each trace begins."""
+
+    def bound_context(self) -> dict[str, Any]:
+        return structlog.contextvars.get_contextvars()
+
+    def report(self, problem: str, message: str) -> None:
+        """Warn of each kind of problem once."""
+        mine = object()
+        if self._reported.setdefault(problem, mine) is mine:
+            with suppress(Exception):  # the application's logging may be the problem
+                _log.warning("chainkeep: %s. This is reported only once.", message)
+
+
+class ApplicationSink(Sink):
+    """structlog if the application has configured it, else `logging`, else standard error."""
+
+    def write(self, event: Event) -> None:
+        if structlog.is_configured():
+            getattr(structlog.get_logger("chainkeep"), event["level"])(**event)
+        elif not _log.hasHandlers():
+            sys.stderr.write(json_line(event) + "\n")
+        elif _log.isEnabledFor(level := _LEVELS[event["level"]]):
+            _log.log(level, json_line(event), extra={"chainkeep": event})
+
+
+class FileSink(Sink):
+    """Appends each line with one unbuffered write, which other processes cannot split."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self.path = path
+        self.lock = threading.RLock()
+        self._file: Optional[FileIO] = None
+        self._mid_line = False
+        try:
+            self._open()
+        except OSError as error:  # a wrong path is the caller's mistake; a full disk is not
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+
+    def __del__(self) -> None:
+        if self._file is not None:
+            self._file.close()
+
+    def prepare(self) -> None:
+        """Let go of a file that was deleted or rotated."""
+        with self.lock:
+            if self._file is not None:
+                with suppress(OSError):
+                    if os.path.samestat(os.stat(self.path), os.fstat(self._file.fileno())):
+                        return
+                self._file.close()
+                self._file = None
+
+    def write(self, event: Event) -> None:
+        line = (json_line(event) + "\n").encode()
+        try:
+            with self.lock:
+                self._append(self._file or self._open(), line)
+        except OSError as error:
+            self.report("write", f"cannot write {self.path} ({error.strerror}); events are lost")
+
+    def _open(self) -> FileIO:
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        self._file = FileIO(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600))
+        if os.path.isfile(self.path):
+            with suppress(OSError), open(self.path, "rb") as existing:
+                existing.seek(-1, os.SEEK_END)
+                self._mid_line = existing.read() != b"\n"  # an earlier writer was killed
+        return self._file
+
+    def _append(self, file: FileIO, line: bytes) -> None:
+        data = b"\n" + line if self._mid_line else line
+        written = 0
+        try:
+            while written < len(data):
+                written += os.write(file.fileno(), data[written:])
+            self._mid_line = False
+        finally:
+            if 0 < written < len(data) and not _take_back(file, written):
+                self._mid_line = True
+
+
+def _take_back(file: FileIO, count: int) -> bool:
+    """Remove a half-written line, unless another process has written after it."""
+    with suppress(OSError):
+        end = file.tell()
+        if os.fstat(file.fileno()).st_size == end:
+            file.truncate(end - count)
+            return True
+    return False
+
+
+_sinks: "WeakValueDictionary[Optional[str], Sink]" = WeakValueDictionary()
+_sinks_lock = threading.Lock()
+
+
+def sink_for(path: Optional[str]) -> Sink:
+    # Not the real path of /dev/stdout, which names a pipe that cannot be opened.
+    key = path and os.path.realpath(path)
+    with _sinks_lock:
+        sink = _sinks.get(key)
+        if sink is None:
+            sink = _sinks[key] = ApplicationSink() if path is None else FileSink(path)
+    return sink
+
+
+def _unlock_after_fork() -> None:
+    """The thread that held a lock does not exist in the child."""
+    global _sinks_lock
+    _sinks_lock = threading.Lock()
+    for sink in _sinks.values():
+        if isinstance(sink, FileSink):
+            sink.lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_after_fork)
