@@ -10,7 +10,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from .events import EVENT_KEYWORD, STEP_KEYWORD, Event
 from .recorder import Recorder, Run
 from .replies import message_fields, reply_fields, request_fields
-from .steps import calling_runnable, chain_name, declared_keys, is_legacy_chain
+from .steps import calling_runnable, chain_name, declared_keys, has_fallbacks, is_legacy_chain
 
 _Method = TypeVar("_Method", bound=Callable[..., None])
 _Logger = TypeVar("_Logger", bound="ChainLogger")
@@ -223,11 +223,7 @@ class ChainLogger(BaseCallbackHandler):
             elif tag.startswith("retry:attempt:") and parent:
                 attempt = int(tag.rpartition(":")[2]) - 1
                 self._note_recovery(parent, "step.retry", attempt=attempt)
-        if (
-            parent
-            and parent.child_error
-            and "fallbacks" in getattr(parent.runnable, "__dict__", ())
-        ):
+        if parent and parent.child_error and has_fallbacks(parent.runnable):
             self._note_recovery(parent, "step.fallback")
         if parent and run.writes is not None and not run.announces:
             namesakes = parent.children_by_name.setdefault(name, {})

@@ -6,23 +6,19 @@ from datetime import datetime, timezone
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Callable, Optional
 
-from .events import SCHEMA, Event
+from .events import RUN_FIELDS, SCHEMA, Event
 from .failures import failure_fields, learn_secrets
+from .steps import enclosing_run_id, has_fallbacks
 from .values import ValueWriter
 
 if TYPE_CHECKING:
     from .sinks import Sink
 
 # What the no-content mode keeps, beside numbers: these come from the program, not from its users.
-_STRUCTURE = frozenset(
-    "reads writes unread model finish_reason error_type status destination rule step keys branch"
-    " decision".split()
-)
-_RESERVED = _STRUCTURE | frozenset(
-    "schema event timestamp level trace_id run_id parent_run_id name inputs outputs prompts"
-    " messages settings tool_calls duration_ms input_tokens output_tokens error_message empty"
-    " hidden attempt reason raw_output".split()
-)
+_STRUCTURE = {
+    *("reads", "writes", "unread", "model", "finish_reason", "error_type", "status"),
+    *("destination", "rule", "step", "keys", "branch", "decision"),
+}
 _WARNINGS = (".retry", ".fallback", ".compensated")
 
 
@@ -38,6 +34,7 @@ class Run:
     settings: Any = None  # searched for secrets if the run fails
     route: Optional[str] = None
     child_error: Optional[Event] = None
+    span: Any = None
 
     def __init__(
         self, kind: str, run_id: Any, parent_id: Any, parent: Optional["Run"], values: ValueWriter
@@ -77,6 +74,10 @@ class Recorder:
             return None
         parent_id = details.get("parent_run_id")
         parent = runs.get(_key(parent_id))
+        # From 0.2 on, `with_fallbacks` reports its children as its siblings.
+        caller = runs.get(_key(enclosing_run_id()))
+        if caller and caller.parent is parent and has_fallbacks(caller.runnable):
+            parent = caller
         if parent is None:
             self.sink.prepare()
             values = ValueWriter(self.redact, self.sink.report)
@@ -147,5 +148,5 @@ class Recorder:
             line[f"{name}_" if name in line else name] = value
         if context := self.sink.bound_context():
             for name, value in run.values.whole(context).items():
-                line[f"context_{name}" if name in _RESERVED or name in line else name] = value
-        self.sink.write(line)
+                line[f"context_{name}" if name in RUN_FIELDS or name in line else name] = value
+        self.sink.write(line, run)

@@ -5,6 +5,7 @@ import threading
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
 
@@ -19,6 +20,10 @@ _in_context: ContextVar[tuple[Any, ...]] = ContextVar("chainkeep_loggers", defau
 _in_main_program: list[_Block] = []
 _slots: list["_Slot"] = []
 _lock = threading.Lock()
+
+
+class _Idle(BaseCallbackHandler):
+    """LangChain reads a hook twice, and builds this if the block has ended in between."""
 
 
 class _Slot:
@@ -45,7 +50,7 @@ def switch_on(handler: Any) -> None:
         while len(_slots) < len(_in_main_program) + len(_in_context.get()):
             slot: Any = _Slot(len(_slots))
             _slots.append(slot)
-            register_configure_hook(slot, inheritable=True)
+            register_configure_hook(slot, inheritable=True, handle_class=_Idle)
 
 
 def switch_off(handler: Any) -> None:

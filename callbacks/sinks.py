@@ -9,12 +9,15 @@ import sys
 import threading
 from contextlib import suppress
 from io import FileIO
-from typing import Any, Optional
+from typing import TYPE_CHECKING, Any, Optional
 from weakref import WeakValueDictionary
 
 import structlog
 
 from .events import Event
+
+if TYPE_CHECKING:
+    from .recorder import Run
 
 _LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
@@ -32,10 +35,10 @@ class Sink:
     """A destination. Its loggers share the table of open runs, so each event is written once."""
 
     def __init__(self) -> None:
-        self.runs: dict[Any, Any] = {}
+        self.runs: dict[Any, Run] = {}
         self._reported: dict[str, object] = {}
 
-    def write(self, event: Event) -> None:
+    def write(self, event: Event, run: "Run") -> None:
         raise NotImplementedError
 
     def prepare(self) -> None:
@@ -55,7 +58,7 @@ class Sink:
 class ApplicationSink(Sink):
     """structlog if the application has configured it, else `logging`, else standard error."""
 
-    def write(self, event: Event) -> None:
+    def write(self, event: Event, run: "Run") -> None:
         if structlog.is_configured():
             getattr(structlog.get_logger("chainkeep"), event["level"])(**event)
         elif not _log.hasHandlers():
@@ -93,7 +96,7 @@ class FileSink(Sink):
                 self._file.close()
                 self._file = None
 
-    def write(self, event: Event) -> None:
+    def write(self, event: Event, run: "Run") -> None:
         line = (json_line(event) + "\n").encode()
         try:
             with self.lock:

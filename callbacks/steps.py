@@ -10,6 +10,9 @@ from functools import lru_cache
 from types import FrameType
 from typing import Any, Optional
 
+from langchain_core.runnables import RunnableWithFallbacks
+from langchain_core.runnables.config import var_child_runnable_config
+
 from .text import shorten
 
 _MANAGER = "langchain_core.callbacks.manager"
@@ -30,6 +33,16 @@ def calling_runnable() -> Any:
             return frame.f_locals.get("self")
         frame = frame.f_back
     return None
+
+
+def enclosing_run_id() -> Any:
+    """Return the id of the LCEL run whose code is executing, if there is one."""
+    config = var_child_runnable_config.get() or {}
+    return getattr(config.get("callbacks"), "parent_run_id", None)
+
+
+def has_fallbacks(runnable: Any) -> bool:
+    return RunnableWithFallbacks in type(runnable).__mro__
 
 
 @lru_cache(maxsize=256)

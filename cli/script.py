@@ -2,9 +2,10 @@
 
 import argparse
 import os
+import pkgutil
 import runpy
 import sys
-import traceback
+from types import ModuleType
 
 from .errors import UsageError
 
@@ -14,27 +15,50 @@ def add_script_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("program", nargs=argparse.REMAINDER, metavar="SCRIPT [ARGS]")
 
 
+def check_script(args: argparse.Namespace) -> list[str]:
+    """Return the program's command line, unless it names nothing to run."""
+    argv: list[str] = args.program[1:] if args.program[:1] == ["--"] else args.program[:]
+    if not argv:
+        raise UsageError("name a script, or a module with -m")
+    if not args.is_module and not os.path.exists(argv[0]):
+        raise UsageError(f"no such script: {argv[0]}")
+    return argv
+
+
 def run_script(args: argparse.Namespace) -> int:
     """Return the program's exit code, after printing its traceback if it raised."""
-    if not args.program:
-        raise UsageError("name a script, or a module with -m")
-    target = args.program[0]
-    if not args.is_module and not os.path.exists(target):
-        raise UsageError(f"no such script: {target}")
-    sys.argv = list(args.program)
+    sys.argv = check_script(args)
     try:
-        if args.is_module:
-            sys.path[0] = os.getcwd()
-            runpy.run_module(target, run_name="__main__", alter_sys=True)
-        else:
-            sys.path[0] = os.path.dirname(os.path.realpath(target))
-            runpy.run_path(target, run_name="__main__")
+        _execute(sys.argv[0], args.is_module)
     except SystemExit as stop:
         if stop.code is None or isinstance(stop.code, int):
             return stop.code or 0
         print(stop.code, file=sys.stderr)
         return 1
-    except Exception:
-        traceback.print_exc()
+    except BaseException as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
+            frames = frames.tb_next
+        if frames is None and isinstance(error, (ImportError, OSError)):  # it never started
+            raise UsageError(str(error)) from None
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
         return 1
     return 0
+
+
+def _execute(target: str, is_module: bool) -> None:
+    if is_module:
+        sys.path[0] = os.getcwd()
+        runpy.run_module(target, run_name="__main__", alter_sys=True)
+    elif pkgutil.get_importer(target):  # a folder or a zip file with a __main__.py
+        runpy.run_path(target, run_name="__main__")
+    else:
+        # runpy would leave `__file__` relative, and take `__main__` away while threads still run.
+        sys.path[0] = os.path.dirname(os.path.realpath(target))
+        main = sys.modules["__main__"] = ModuleType("__main__")
+        main.__file__ = os.path.abspath(target)
+        with open(target, "rb") as file:
+            code = compile(file.read(), main.__file__, "exec")
+        exec(code, vars(main))

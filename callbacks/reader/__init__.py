@@ -1,0 +1,1 @@
+"""Read logs back. Nothing here imports LangChain."""
