@@ -1,0 +1,79 @@
+"""Match what the model wrote to a destination: by its whole name, never by likeness."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Optional
+
+from .strings import QUOTES
+
+_PAIRS = {**QUOTES, "*": "*", "_": "_", "[": "]", "(": ")", "【": "】", "《": "》", "（": "）"}
+_MAX_LAYERS = 8
+_MAX_FOLDED = 500  # normalizing a long run of accents takes quadratic time
+_NOT_PART_OF_A_LABEL = re.compile(
+    r"```+(?:\w*(?=\r?\n))?|</?(?:s|answer|output|destination|route)>|<\|\w+\|>"
+    r"|<< OUTPUT[^<>]*>>|\ufeff"
+)
+_LEAD_IN = re.compile(
+    r"(?:[-*•]|#+)\s|(?:answer|category|output|route|team)\s*[:：]", re.IGNORECASE
+)
+
+
+class Names:
+    """The destinations and the default's name. With `destinations` None, any name may exist."""
+
+    def __init__(self, destinations: Optional[Sequence[str]], default: str) -> None:
+        self.open_ended = destinations is None
+        self.default = default
+        self._destinations = destinations or ()
+
+    def find(self, written: str) -> Optional[str]:
+        """Return the known name that `written` is, apart from case and decoration."""
+        for text in _unwrapped(written):
+            if text.lower() == self.default.lower():
+                return self.default
+            if text in self._destinations:
+                return text
+            if len(text) <= _MAX_FOLDED and (matches := self._by_folded.get(_fold(text))):
+                return matches[0] if len(matches) == 1 else None
+        return None
+
+    def find_label(self, answer: str) -> Optional[str]:
+        """Return the known name that is the whole of `answer`."""
+        label = _NOT_PART_OF_A_LABEL.sub("", answer).strip()
+        lead_in = _LEAD_IN.match(label)
+        return self.find(label) or (self.find(label[lead_in.end() :]) if lead_in else None)
+
+    def mentioned(self, prose: str) -> set[str]:
+        folded = _fold(prose)
+        return {
+            name
+            for key, names in self._by_folded.items()
+            if key in folded and re.search(rf"(?<!\w){re.escape(key)}(?!\w)", folded, re.ASCII)
+            for name in names
+        }
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in dict.fromkeys(self._destinations):
+            index.setdefault(_fold(name), []).append(name)
+        return index
+
+
+def _unwrapped(text: str) -> Iterator[str]:
+    """Yield `text` with one more layer off each time. Half a pair stays: it shows a cut."""
+    for _ in range(_MAX_LAYERS):
+        text = text.strip()
+        yield text
+        if len(text) > 2 and _PAIRS.get(text[0]) == text[-1]:
+            text = text[1:-1]
+        elif text.endswith((".", "。", "!", "！")) and not text.endswith(".."):
+            text = text[:-1]
+        else:
+            return
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold().replace("\\_", "_")

@@ -1,0 +1,119 @@
+"""The LangChain output parser for a router's reply."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Optional
+
+from langchain_core.output_parsers import BaseOutputParser
+from langchain_core.outputs import Generation, LLMResult
+from langchain_core.prompt_values import PromptValue
+
+from ..callbacks.replies import reply_fields
+from .decision import RouteDecision
+from .errors import RouteParseError, excerpt
+from .names import Names
+from .statements import own_words
+from .verdict import verdict
+
+_TOKEN_LIMIT = ("length", "max_tokens", "max_output_tokens")
+
+
+class RouteParser(BaseOutputParser[dict[str, Any]]):
+    """Reads a route from a reply that has exactly one reading, and refuses any other.
+
+    Args:
+        destinations: The valid names. Without them, any name stated under a key is taken.
+        default_destination: The name by which the model asks for the default.
+        next_inputs_type: The type of `next_inputs` that `parse` puts under the inner key.
+        next_inputs_inner_key: The input key of the destinations.
+    """
+
+    if TYPE_CHECKING:
+        destinations: Optional[tuple[str, ...]] = None
+    else:
+        destinations: Any = None  # pydantic 1 is slow to check hundreds of names
+    default_destination: str = "DEFAULT"
+    next_inputs_type: Any = str
+    next_inputs_inner_key: str = "input"
+
+    def __init__(
+        self,
+        destinations: Optional[Iterable[str]] = None,
+        default_destination: str = "DEFAULT",
+        next_inputs_type: type = str,
+        next_inputs_inner_key: str = "input",
+        **kwargs: Any,
+    ) -> None:
+        names = None if destinations is None else tuple(destinations)
+        if isinstance(destinations, str) or not all(isinstance(one, str) for one in names or ()):
+            raise TypeError("destinations must be a collection of names, such as ['billing'].")
+        kwargs.update(
+            destinations=names,
+            default_destination=default_destination,
+            next_inputs_type=next_inputs_type,
+            next_inputs_inner_key=next_inputs_inner_key,
+        )
+        super().__init__(**kwargs)
+
+    def decide(
+        self,
+        reply: str,
+        *,
+        prompt: str = "",
+        caller_texts: Iterable[str] = (),
+        cut_off: bool = False,
+    ) -> RouteDecision:
+        """Return the decision in `reply`, or raise RouteParseError.
+
+        Args:
+            reply: The model's text.
+            prompt: What the model was sent, so that an echo of it is not read.
+            caller_texts: The caller's inputs, so that JSON copied from them is not read.
+            cut_off: Whether the model hit its token limit.
+        """
+        texts = [caller_texts] if isinstance(caller_texts, str) else caller_texts
+        names = Names(self.destinations, self.default_destination)
+        try:
+            return verdict(*own_words(reply, prompt, texts, cut_off), names, cut_off)
+        except RouteParseError as error:
+            error.llm_output = excerpt(reply)
+            error.args = (f"{error.fault} The reply was: {error.llm_output or '(empty)'}",)
+            raise
+
+    def inputs_of(self, decision: RouteDecision) -> dict[str, Any]:
+        """Return the inputs that `decision` gives its destination, which may be none."""
+        value = decision.next_inputs
+        if value is not None and isinstance(value, self.next_inputs_type):
+            return {self.next_inputs_inner_key: value}
+        return value if isinstance(value, dict) else {}
+
+    def parse(self, text: str) -> dict[str, Any]:
+        """Return `destination` and `next_inputs` as stock does, and any reason and confidence."""
+        return self._as_dict(self.decide(text))
+
+    def parse_with_prompt(self, completion: str, prompt: PromptValue) -> dict[str, Any]:
+        return self._as_dict(self.decide(completion, prompt=prompt.to_string()))
+
+    def parse_result(self, result: list[Generation], *, partial: bool = False) -> dict[str, Any]:
+        ended = reply_fields(LLMResult(generations=[result[:1]])).get("finish_reason", "")
+        return self._as_dict(self.decide(result[0].text, cut_off=ended.lower() in _TOKEN_LIMIT))
+
+    def get_format_instructions(self) -> str:
+        choice = "a name"
+        if self.destinations is not None:
+            choice = "one of " + ", ".join(f'"{name}"' for name in self.destinations)
+        return (
+            f'Reply with one JSON object. Set "destination" to {choice}, or to '
+            f'"{self.default_destination}" if none fits. Set "reason" to a few words.'
+        )
+
+    @property
+    def _type(self) -> str:
+        return "chainkeep_route"
+
+    def _as_dict(self, decision: RouteDecision) -> dict[str, Any]:
+        remarks = {"reason": decision.reason, "confidence": decision.confidence}
+        return {
+            "destination": decision.destination,
+            "next_inputs": self.inputs_of(decision),
+            **{key: value for key, value in remarks.items() if value is not None},
+        }

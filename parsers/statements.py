@@ -1,0 +1,141 @@
+"""Find where a reply states a route in the model's own words."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import RouteParseError, unreadable
+from .records import FIELD_KEY, REASONING_TAG, ROUTE_KEY, Record, RecordReader, plain_key
+
+MAX_LENGTH = 250_000
+MAX_STATEMENTS = 500
+
+_CONTEXT = 200  # characters of prose kept on each side of a statement
+_ECHO = 24  # so much of the prompt beside a statement shows that both were copied
+
+_LANDMARK = re.compile(
+    rf"""(?P<record> [{{｛](?!\s*[{{｛])
+      | (?:\*\*|["'“‘`]|\b)(?:{FIELD_KEY})(?:\*\*|["'”’`])?[ ]*[:：=] )
+    | (?P<opens> <(?P<tag>{REASONING_TAG})> | \[THINK\] | (?P<input><<[ ]INPUT[ ]>>) )
+    | (?P<ends> </(?:{REASONING_TAG})> | \[/THINK\] )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_OUTPUT_HEADING = re.compile(r"<< OUTPUT[^<>]*>>")
+_REST_OF_STRING = re.compile(r"""[^\n{]*["']\s*\}""")
+_ANY_ROUTE_KEY = re.compile(ROUTE_KEY, re.IGNORECASE)
+
+
+@dataclass
+class Statement:
+    """A record that has a route, with the prose around it."""
+
+    fields: dict[str, list[Any]]  # every value given for each key
+    braced: bool
+    before: str
+    source: str
+    after: str
+
+    def values(self, key: str) -> list[Any]:
+        return self.fields.get(key, [])
+
+
+def own_words(
+    reply: str, prompt: str, caller_texts: Iterable[str], cut_off: bool
+) -> tuple[list[Statement], str]:
+    """Return the model's own statements, and the reply without echo and reasoning."""
+    if prompt := prompt.strip():
+        reply = _without_echo(reply, prompt)
+    if len(reply) > MAX_LENGTH:
+        raise unreadable(f"The reply is longer than {MAX_LENGTH:,} characters.")
+    statements, answer = _scan(reply, cut_off)
+    for text in caller_texts:
+        if statements and _ANY_ROUTE_KEY.search(text):
+            statements = _not_from_caller(statements, text)
+    if prompt and any(len(one.before) >= _ECHO or len(one.after) >= _ECHO for one in statements):
+        squeezed = _squeeze(prompt)
+        statements = [one for one in statements if not _stands_in(one, squeezed)]
+    return statements, answer
+
+
+def _without_echo(reply: str, prompt: str) -> str:
+    before, _, after = reply.partition(prompt)
+    # After a key or a brace, the prompt is the model's `next_inputs` and no echo.
+    return reply if "{" in before or _ANY_ROUTE_KEY.search(before) else before + after
+
+
+def _scan(text: str, cut_off: bool, skip_blocks: bool = True) -> tuple[list[Statement], str]:
+    reader = RecordReader(text, cut_off)
+    statements: list[Statement] = []
+    answer: list[str] = []
+    at = answer_start = prose_start = 0
+    while landmark := _LANDMARK.search(text, at):
+        start, at = landmark.span()
+        if landmark["record"]:
+            record, end = reader.read(start)
+            at = max(at, end)
+            for fields in _routed_fields(record):
+                if _REST_OF_STRING.match(text, at, at + _CONTEXT):  # as in "type "}" to end"}
+                    fields.pop("nextinputs", None)
+                before = text[max(prose_start, start - _CONTEXT) : start]
+                after = text[at : at + _CONTEXT]
+                statements.append(Statement(fields, record.braced, before, text[start:at], after))
+                prose_start = at
+            if len(statements) > MAX_STATEMENTS:
+                raise unreadable(f"The reply states a route more than {MAX_STATEMENTS} times.")
+        elif skip_blocks:
+            if landmark["opens"]:
+                answer.append(text[answer_start:start])
+                at = _end_of_block(text, landmark)
+            else:  # the chat template opened this block, so all until now was reasoning
+                statements, answer = [], []
+            answer_start = prose_start = at
+    return statements, "".join([*answer, text[answer_start:]])
+
+
+def _end_of_block(text: str, opening: re.Match[str]) -> int:
+    closing = _OUTPUT_HEADING
+    if not opening["input"]:
+        closing = re.compile(rf"(?i)</{opening['tag']}>" if opening["tag"] else r"(?i)\[/THINK\]")
+    end = closing.search(text, opening.end())
+    return end.end() if end else len(text)
+
+
+def _routed_fields(record: Record) -> list[dict[str, list[Any]]]:
+    fields: dict[str, list[Any]] = {}
+    for name, value in record.fields:
+        key = plain_key(name)
+        fields.setdefault("destination" if key == "routetype" else key, []).append(value)
+    if "destination" in fields:
+        return [fields]
+    if not record.closed:  # its own route may have been still to come
+        return []
+    return [fields for inner in record.wrapped for fields in _routed_fields(inner)]
+
+
+def _not_from_caller(statements: list[Statement], text: str) -> list[Statement]:
+    """Drop copies of the records in `text`, whether verbatim or laid out afresh."""
+    try:
+        theirs = _scan(text, cut_off=False, skip_blocks=False)[0]
+    except RouteParseError:  # the caller's text need not be readable
+        theirs = []
+    squeezed = _squeeze(text)
+    return [
+        one
+        for one in statements
+        if _squeeze(one.source) not in squeezed
+        and not any(other.braced and other.fields == one.fields for other in theirs)
+    ]
+
+
+def _stands_in(statement: Statement, squeezed_prompt: str) -> bool:
+    """Spot a partial echo. The record alone proves nothing: a right answer may equal an example."""
+    source = _squeeze(statement.source)
+    before, after = _squeeze(statement.before)[-_ECHO:], _squeeze(statement.after)[:_ECHO]
+    return (len(before) == _ECHO and before + source in squeezed_prompt) or (
+        len(after) == _ECHO and source + after in squeezed_prompt
+    )
+
+
+def _squeeze(text: str) -> str:
+    return "".join(text.split())
