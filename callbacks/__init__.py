@@ -6,7 +6,8 @@ from .lazy import lazy_names
 
 if TYPE_CHECKING:
     from .logger import ChainLogger
+    from .spans import SpanLogger
 
-__all__ = ["ChainLogger"]
+__all__ = ["ChainLogger", "SpanLogger"]
 
-__getattr__ = lazy_names(__name__, {"ChainLogger": ".logger"})
+__getattr__ = lazy_names(__name__, {"ChainLogger": ".logger", "SpanLogger": ".spans"})

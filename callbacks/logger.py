@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import partial, wraps
-from typing import Any, Callable, Optional, TypeVar, Union, cast
+from typing import TYPE_CHECKING, Any, Callable, Optional, TypeVar, Union, cast
 
 from langchain_core.callbacks import BaseCallbackHandler
 
@@ -11,6 +11,9 @@ from .events import EVENT_KEYWORD, STEP_KEYWORD, Event
 from .recorder import Recorder, Run
 from .replies import message_fields, reply_fields, request_fields
 from .steps import calling_runnable, chain_name, declared_keys, has_fallbacks, is_legacy_chain
+
+if TYPE_CHECKING:
+    from .sinks import Sink
 
 _Method = TypeVar("_Method", bound=Callable[..., None])
 _Logger = TypeVar("_Logger", bound="ChainLogger")
@@ -50,10 +53,13 @@ class ChainLogger(BaseCallbackHandler):
         content: bool = True,
         redact: Optional[Callable[[str], str]] = None,
     ) -> None:
+        self.path = None if path is None else os.path.abspath(os.path.expanduser(path))
+        self._log = Recorder(self._sink(), content, redact)
+
+    def _sink(self) -> "Sink":
         from .sinks import sink_for  # structlog is slow to import
 
-        self.path = None if path is None else os.path.abspath(os.path.expanduser(path))
-        self._log = Recorder(sink_for(self.path), content, redact)
+        return sink_for(self.path)
 
     def __enter__(self: _Logger) -> _Logger:
         from .scope import switch_on

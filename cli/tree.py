@@ -69,10 +69,9 @@ class TreePrinter:
                 yield from self._step(item, stem + fork, stem + below)
             else:
                 yield from self._announcement(item, run, stem + fork, stem + below)
-        if whole or run.kind != "chain" or not any(isinstance(item, Run) for item in items):
-            yield from self._passages(
-                wording.produced(run), stem + "   " * bool(branch or not items)
-            )
+        has_steps = any(isinstance(item, Run) for item in items)
+        if whole or run.kind != "chain" or not has_steps:
+            yield from self._passages(wording.produced(run), stem if has_steps else stem + "   ")
         for note in wording.notes(run):
             first = Text.assemble(
                 (stem, "dim"), (f"   {_MARKS[note.level]} ", _COLOURS[note.level])
