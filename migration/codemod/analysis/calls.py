@@ -1,0 +1,222 @@
+"""Where a call's arguments go, and what it returns."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+
+from .. import catalog
+from .facts import Escape, Facts
+from .graph import Cell
+from .heap import last_name
+from .library import Library
+from .members import Members, is_plain_base
+from .values import (
+    SCALAR,
+    UNKNOWN,
+    Arguments,
+    Bound,
+    Box,
+    Chain,
+    ChainMethod,
+    Class,
+    Constant,
+    External,
+    Function,
+    Instance,
+    Made,
+    Method,
+    Place,
+    Site,
+    Value,
+)
+
+# What takes a function and calls it with one positional argument.
+ONE_ARGUMENT_CALLERS = {"Tool", "map", "imap", "apply", "progress_apply", "RunnableLambda"}
+# What takes any Runnable, and uses nothing but its Runnable methods.
+COMPOSERS = {
+    *("RunnableParallel", "RunnableMap", "RunnableSequence", "RunnableBranch"),
+    *("RunnablePassthrough", "RunnableWithMessageHistory", "add_routes"),
+}
+TEXT_CALLS = {"run", "arun", "predict", "apredict"}
+
+
+class Calls:
+    def __init__(self, facts: Facts, members: Members, library: Library) -> None:
+        self._facts = facts
+        self._members = members
+        self._library = library
+        self._heap = members.heap
+        self._graph = members.heap.graph
+
+    def call(self, callee: Cell, arguments: Arguments, place: Place) -> Cell:
+        result = self._graph.cell()
+        seen: set[Value] = set()
+
+        def call(value: Value) -> None:
+            if value in seen:
+                return
+            seen.add(value)
+            if isinstance(value, (Function, Bound)):
+                result.take(self._enter(value, arguments))
+            elif isinstance(value, Class):
+                result.add(Instance(value))
+                self._construct(value, arguments, place)
+            elif isinstance(value, Instance):
+                self._members.load(self._graph.cell(value), "__call__", place).watch(call)
+            elif isinstance(value, Chain):
+                self._facts.touches[place] = callee
+                result.add(UNKNOWN)
+            elif isinstance(value, ChainMethod):
+                self._facts.method_calls[value.place].append(place)
+                result.add(SCALAR if _gives_text(value) else UNKNOWN)
+            elif isinstance(value, External) and (name := catalog.legacy_name(value.dotted)):
+                site = Site(place, *name, is_wrapper=value.dotted.startswith("chainkeep."))
+                result.add(Chain(self._build(site, arguments)))
+            elif not isinstance(value, Constant) and not self._library.call(
+                value, arguments, place, result
+            ):
+                self._call_unseen(value, arguments, place, result)
+
+        callee.watch(call)
+        return result
+
+    def _enter(self, callee: Function | Bound, arguments: Arguments) -> Cell:
+        function = callee.function if isinstance(callee, Bound) else callee
+        function.is_called = True
+        signature, cells = function.node.args, function.parameters
+        names = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+        names = names[isinstance(callee, Bound) :]
+        for name, cell in zip(names, arguments.positional):
+            cells[name].take(cell)
+        unfilled = names[len(arguments.positional) :]
+        for cell in arguments.starred:
+            for name in unfilled:
+                cells[name].take(cell)
+        if function.varargs:
+            for cell in [*arguments.positional[len(names) :], *arguments.starred]:
+                function.varargs.rest.take(cell)
+        for name, cell in arguments.keywords.items():
+            if name in cells:
+                cells[name].take(cell)
+            elif function.kwargs:
+                self._heap.put(function.kwargs, Constant(name), cell)
+        for spread in arguments.spread:
+            given = self._heap.box(spread, is_dict=True)
+            spread.watch(partial(self._heap.merge, given))
+            for name in [*unfilled, *(parameter.arg for parameter in signature.kwonlyargs)]:
+                self._heap.get(given, Constant(name), cells[name])
+            if function.kwargs:
+                self._heap.merge(function.kwargs, given)
+        return function.returned
+
+    def _construct(self, built: Class, arguments: Arguments, place: Place) -> None:
+        built.is_called = True
+
+        def initialize(initializer: Value) -> None:
+            if isinstance(initializer, Function):
+                self._enter(Bound(initializer), arguments)
+            elif not built.is_record:
+                self._fill_fields(built, arguments, place)
+
+        def inherit(ancestor: Value) -> None:
+            if isinstance(ancestor, Class):
+                ancestor.is_called = True
+                if ancestor.is_record and "__init__" not in built.scope.bound:
+                    self._fill_fields(built, arguments, place)
+            elif isinstance(ancestor, External) and catalog.legacy_name(ancestor.dotted):
+                site = Site(place, built.node.name, is_subclass=True)
+                self._facts.sites.setdefault(place.node, site)
+
+        built.ancestry.watch(inherit)
+        self._members.held(built, "__init__").watch(initialize)
+
+    def _fill_fields(self, built: Class, arguments: Arguments, place: Place) -> None:
+        """Construct a dataclass or a pydantic model."""
+        escape = Escape("passed", *place)
+        given = dict(arguments.keywords)
+        unplaced = [*arguments.positional, *arguments.starred, *arguments.spread]
+        if built.is_record and not built.node.bases:
+            given.update(zip(built.declared, arguments.positional))
+            unplaced = unplaced[len(arguments.positional) :]
+        for cell in unplaced:
+            self._heap.escape(cell, escape)
+            for name in built.declared:
+                built.fields[name].add(UNKNOWN)
+        for name, cell in given.items():
+            built.fields[name].take(cell)
+            if name not in built.declared:
+                self._heap.escape(cell, escape)
+
+        def check(ancestor: Value) -> None:
+            # A chain's own fields may be of any type. Other bases may validate or use them.
+            is_chain = isinstance(ancestor, External) and catalog.legacy_name(ancestor.dotted)
+            if not (isinstance(ancestor, Class) or is_plain_base(ancestor) or is_chain):
+                for cell in given.values():
+                    self._heap.escape(cell, escape)
+
+        built.ancestry.watch(check)
+
+    def _build(self, site: Site, arguments: Arguments) -> Site:
+        first = self._facts.sites.setdefault(site.place.node, site)
+        if (first.name, first.factory) != (site.name, site.factory):
+            self._facts.escapes.setdefault(first, Escape("inspected", *site.place))
+
+        def hold(part: Site) -> None:
+            self._facts.holdings[first, part] = None
+
+        for cell in arguments.cells():
+            self._hand_over(cell, site.place, hold)
+        return first
+
+    def compose(self, cell: Cell, place: Place) -> None:
+        """Note that the chains in a cell become parts of a Runnable."""
+        self._hand_over(cell, place, lambda site: self._facts.composed.setdefault(site, place))
+
+    def _hand_over(self, cell: Cell, place: Place, take: Callable[[Site], object]) -> None:
+        seen: set[Value] = set()
+
+        def hand_over(value: Value) -> None:
+            if isinstance(value, Chain):
+                take(value.site)
+            elif not isinstance(value, Box):
+                self._heap.lose(Escape("passed", *place), value)
+            elif value not in seen:
+                seen.add(value)
+                value.items.watch(hand_over)
+
+        cell.watch(hand_over)
+
+    def _call_unseen(self, callee: Value, arguments: Arguments, place: Place, result: Cell) -> None:
+        assert isinstance(place.node, ast.Call)
+        name = last_name(place.node)
+        if isinstance(callee, External):
+            name = catalog.class_name(callee.dotted)
+            is_made = catalog.is_langchain(callee.dotted)
+            result.add(Made(callee.dotted, place.node) if is_made else UNKNOWN)
+        else:
+            result.add(UNKNOWN)
+        escape = Escape("passed", *place)
+        if isinstance(callee, Method):
+            self._heap.lose(escape, callee.owner)
+
+        def lose(value: Value) -> None:
+            if not (isinstance(value, ChainMethod) and name in ONE_ARGUMENT_CALLERS):
+                self._heap.lose(escape, value)
+
+        for cell in arguments.cells():
+            if name in COMPOSERS and isinstance(callee, External):
+                self.compose(cell, place)
+            else:
+                cell.watch(lose)
+
+
+def _gives_text(method: ChainMethod) -> bool:
+    site = method.chain.site
+    assert isinstance(site.place.node, ast.Call)
+    return (
+        last_name(method.place.node) in TEXT_CALLS
+        and site.name in ("LLMChain", "ConversationChain", "RetrievalQA", "load_summarize_chain")
+        and not any(word.arg in ("output_parser", None) for word in site.place.node.keywords)
+    )

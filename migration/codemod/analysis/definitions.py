@@ -1,0 +1,147 @@
+"""Turns functions, classes and their annotations into values."""
+
+from __future__ import annotations
+
+import ast
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import partial
+
+from .. import catalog
+from .calls import Calls
+from .expressions import Expressions
+from .facts import Annotation, Escape, Facts
+from .graph import Cell, Cells
+from .heap import last_name
+from .members import Members
+from .project import Module
+from .scopes import Scope
+from .values import Class, External, Function, Instance, Value
+
+PROPERTIES = {"property", "cached_property"}
+# Decorators that leave a function's arguments and result as they are.
+TRANSPARENT = {
+    *PROPERTIES,
+    *("staticmethod", "classmethod", "abstractmethod", "override", "overload", "wraps", "final"),
+    *("cache", "lru_cache", "cache_resource", "experimental_singleton", "retry"),
+}
+RECORDS = {"dataclass", "define"}
+
+
+class Definitions(Expressions, ABC):
+    def __init__(self, module: Module, facts: Facts, members: Members, calls: Calls) -> None:
+        super().__init__(module, facts, members, calls)
+        self.defined: list[Function | Class] = []
+
+    @abstractmethod
+    def run(self, statements: Sequence[ast.stmt]) -> None: ...
+
+    def _FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        decorators = set(map(last_name, node.decorator_list))
+        for decorator in node.decorator_list:
+            self.evaluate(decorator)
+        role = "function"
+        if self.scope.kind == "class" and "staticmethod" not in decorators:
+            role = "property" if decorators & PROPERTIES else "method"
+            if "classmethod" in decorators or node.name == "__new__":
+                role = "classmethod"
+        function = self._define(node, role)
+        if node.returns:
+            self.annotate(node.returns, function.returned)
+        if decorators - TRANSPARENT:
+            self.heap.lose(Escape("returned", self.module, node), function)
+        self.bind(node.name, self.graph.cell(function))
+
+    _AsyncFunctionDef = _FunctionDef
+
+    def _Lambda(self, node: ast.Lambda) -> Cell:
+        return self.graph.cell(self._define(node, "function"))
+
+    def _define(
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, role: str
+    ) -> Function:
+        function = Function(node, self.module, {}, self.graph.cell(), role)
+        self.defined.append(function)
+        scope = Scope(self.graph, "function", self.scope)
+        self._declare_parameters(function, scope)
+        outer = self.scope, self.function
+        self.scope, self.function = scope, function
+        if isinstance(node, ast.Lambda):
+            function.returned.take(self.evaluate(node.body))
+        else:
+            self.run(node.body)
+        self.scope, self.function = outer
+        return function
+
+    def _declare_parameters(self, function: Function, scope: Scope) -> None:
+        signature = function.node.args
+        ordered = [*signature.posonlyargs, *signature.args]
+        for parameter in [*ordered, *signature.kwonlyargs]:
+            cell = function.parameters[parameter.arg] = self.graph.cell()
+            scope.bind(parameter.arg, cell)
+            if parameter.annotation:
+                function.annotations[parameter.arg] = self.annotate(parameter.annotation, cell)
+        defaults = zip(reversed(ordered), reversed(signature.defaults))
+        for parameter, default in [*defaults, *zip(signature.kwonlyargs, signature.kw_defaults)]:
+            if default:
+                function.parameters[parameter.arg].take(self.evaluate(default))
+        if signature.vararg:
+            function.varargs = self.heap.box(signature.vararg)
+            scope.bind(signature.vararg.arg, self.graph.cell(function.varargs))
+        if signature.kwarg:
+            function.kwargs = self.heap.box(signature.kwarg, is_dict=True)
+            scope.bind(signature.kwarg.arg, self.graph.cell(function.kwargs))
+        if function.role != "function" and ordered and self.enclosing_class:
+            receiver = function.parameters[ordered[0].arg]
+            self.enclosing_class.family.watch(partial(_receive, function.role, receiver))
+
+    def _ClassDef(self, node: ast.ClassDef) -> None:
+        graph = self.graph
+        bases = graph.union(*map(self.evaluate, node.bases))
+        scope = Scope(graph, "class", self.scope)
+        defined = Class(node, scope, bases, graph.cell(), graph.cell(), Cells(graph))
+        defined.is_record = not RECORDS.isdisjoint(map(last_name, node.decorator_list))
+        defined.ancestry.add(defined)
+        self.defined.append(defined)
+
+        def inherit(base: Value) -> None:
+            defined.ancestry.take(base.ancestry if isinstance(base, Class) else graph.cell(base))
+
+        def descend(ancestor: Value) -> None:
+            if isinstance(ancestor, Class):
+                ancestor.family.add(defined)
+                for name in ancestor.declared:
+                    ancestor.fields[name].take(defined.fields[name])
+            elif isinstance(ancestor, External) and (name := catalog.legacy_name(ancestor.dotted)):
+                self.facts.subclasses[node] = self.module, name[0]
+
+        bases.watch(inherit)
+        defined.ancestry.watch(descend)
+        outer = self.scope, self.enclosing_class
+        self.scope, self.enclosing_class = scope, defined
+        self.run(node.body)
+        self.scope, self.enclosing_class = outer
+        if node.decorator_list and not defined.is_record:
+            self.heap.lose(Escape("passed", self.module, node), defined)
+        self.bind(node.name, graph.cell(defined))
+
+    def annotate(self, node: ast.expr, annotated: Cell) -> Cell:
+        """Note the classes that an annotation names, and return the annotation's own value."""
+        cell = self.evaluate(node)
+        names = []
+        for part in ast.walk(node) if not isinstance(node, ast.Name) else [node]:
+            if isinstance(part, (ast.Name, ast.Attribute)) and part in self.facts.cells:
+                names.append((part, self.facts.cells[part]))
+            elif isinstance(part, ast.Constant) and isinstance(part.value, str):
+                quoted = re.findall(r"(?<![\w.])[A-Z]\w*", part.value)
+                names += [(part, self.evaluate(ast.Name(name, ast.Load()))) for name in quoted]
+        for part, _ in names:
+            self.facts.scopes[part] = self.scope
+        self.facts.annotations.append(Annotation(self.module, names, annotated))
+        return cell
+
+
+def _receive(role: str, receiver: Cell, kind: Value) -> None:
+    if isinstance(kind, Class):
+        receiver.add(kind if role == "classmethod" else Instance(kind))

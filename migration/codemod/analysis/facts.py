@@ -1,0 +1,89 @@
+"""What the analysis found."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Callable, Literal, NamedTuple
+
+from .. import catalog
+from .graph import Cell
+from .project import Module, Project
+from .scopes import Scope
+from .values import Box, Constant, External, Instance, Made, Place, Site, Value
+
+# How a chain got out of sight.
+Exit = Literal["passed", "returned", "inspected", "unread"]
+
+
+class Escape(NamedTuple):
+    how: Exit
+    module: Module | None = None
+    node: ast.AST | None = None
+
+
+class Annotation(NamedTuple):
+    module: Module
+    names: list[tuple[ast.expr, Cell]]  # each class that it names, with the node that does
+    annotated: Cell
+
+
+class Facts:
+    def __init__(self, project: Project) -> None:
+        self.modules = project.modules
+        self.cells: dict[ast.AST, Cell] = {}
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self.scopes: dict[ast.AST, Scope] = {}  # of calls and annotations
+        self.sites: dict[ast.AST, Site] = {}
+        self.subclasses: dict[ast.ClassDef, tuple[Module, str]] = {}
+        self.annotations: list[Annotation] = []
+        # Each `chain.name`, `chain(...)` and `chain | ...`, with the cell that the chain is in.
+        self.touches: dict[Place, Cell] = {}
+        # For each `chain.run` that is not called on the spot: the calls, None for unseen ones.
+        self.method_calls: dict[Place, list[Place | None]] = defaultdict(list)
+        self.composed: dict[Site, Place] = {}  # used as a Runnable, inside LCEL
+        self.holdings: dict[tuple[Site, Site], None] = {}  # container and part
+        self.escapes: dict[Site, Escape] = {}
+        self.patches: list[tuple[Place, str]] = []  # what tests replace, by its dotted name
+
+    def tree(self, path: Path) -> ast.Module | None:
+        """Return the tree whose nodes the other methods know, or None if the file is not Python."""
+        return self.modules[path].tree
+
+    def values(self, node: ast.AST) -> Collection[Value]:
+        cell = self.cells.get(node)
+        return cell.values if cell else ()
+
+    def objects(self, node: ast.AST) -> list[Value]:
+        """Return an expression's values without None, which stands for "not set yet"."""
+        return [value for value in self.values(node) if value != Constant(None)]
+
+    def is_model(self, node: ast.AST) -> bool:
+        """Whether an expression is certainly a LangChain language model."""
+        return self._is_certainly(node, catalog.is_model)
+
+    def is_retriever(self, node: ast.AST) -> bool:
+        """Whether an expression is certainly a LangChain retriever."""
+        return self._is_certainly(node, catalog.is_retriever)
+
+    def _is_certainly(self, node: ast.AST, matches: Callable[[str], bool]) -> bool:
+        def holds(value: Value) -> bool:
+            if isinstance(value, Instance):
+                return any(isinstance(b, External) and matches(b.dotted) for b in value.of.ancestry)
+            return isinstance(value, Made) and value.method is None and matches(value.dotted)
+
+        objects = self.objects(node)
+        return bool(objects) and all(map(holds, objects))
+
+
+def contents(cell: Cell) -> Iterator[Value]:
+    """Yield a cell's values, and those in its containers at any depth."""
+    found = list(cell)
+    seen = set(found)
+    for value in found:
+        yield value
+        if isinstance(value, Box):
+            found += [item for item in value.items if item not in seen]
+            seen.update(value.items)

@@ -1,0 +1,201 @@
+"""What built-in and well-known functions do with the values that they are given."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+
+from .facts import Escape, Facts
+from .graph import Cell
+from .members import Members
+from .project import Project
+from .values import (
+    SCALAR,
+    UNKNOWN,
+    Arguments,
+    Box,
+    Chain,
+    Constant,
+    External,
+    Imported,
+    Instance,
+    Made,
+    Method,
+    Place,
+    Scalar,
+    Value,
+)
+
+# They keep nothing of their arguments, and return a string, a number or None.
+READERS = {
+    *("print", "input", "len", "str", "repr", "format", "int", "float", "bool", "id", "round"),
+    *("json.dumps", "pprint.pprint", "rich.print", "IPython.display.display", "display"),
+    *("textwrap.dedent", "textwrap.fill", "inspect.cleandoc", "os.getenv", "os.environ.get"),
+    *("logging.debug", "logging.info", "logging.warning", "logging.error"),
+}
+TEXT_WIDGETS = {"text_input", "text_area", "chat_input"}
+COPIERS = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "tqdm.tqdm"}
+PASS_THROUGH = {"asyncio.run", "typing.cast"}
+DICTS = {"dict", "collections.OrderedDict"}
+SPLITTERS = {"split", "rsplit", "splitlines", "partition", "rpartition"}
+
+
+class Library:
+    def __init__(self, project: Project, facts: Facts, members: Members) -> None:
+        self._project = project
+        self._facts = facts
+        self._members = members
+        self._heap = members.heap
+        self._graph = members.heap.graph
+
+    def call(self, callee: Value, arguments: Arguments, place: Place, result: Cell) -> bool:
+        """Follow a call, or return False if what it does is not known."""
+        if isinstance(callee, Method):
+            return self._method(callee, arguments, place, result)
+        if not isinstance(callee, External):
+            return False
+        name = callee.dotted.removeprefix("builtins.")
+        if name in READERS or (
+            name.startswith("streamlit.") and name.rpartition(".")[2] in TEXT_WIDGETS
+        ):
+            result.add(Scalar(place.node))
+            return True
+        if arguments.starred:
+            return False
+        return self._container(name, arguments, place, result) or self._reflection(
+            name, arguments.positional, place, result
+        )
+
+    def _container(self, name: str, arguments: Arguments, place: Place, result: Cell) -> bool:
+        heap, given = self._heap, arguments.positional
+        if name in PASS_THROUGH and given:
+            result.take(given[-1])
+        elif name in ("next", "random.choice") and given:
+            for cell in [heap.each(given[0]), *given[1:]]:
+                result.take(cell)
+        elif name in COPIERS and "key" not in arguments.keywords:
+            result.add(self._listing(place, *map(heap.each, given[:1])))
+        elif name == "enumerate" and given:
+            result.add(self._rows(place, self._graph.cell(SCALAR), heap.each(given[0])))
+        elif name == "zip":
+            result.add(self._rows(place, *map(heap.each, given)))
+        elif name in DICTS:
+            result.add(box := heap.box(place.node, is_dict=True))
+            self._update(box, arguments)
+        else:
+            return False
+        return True
+
+    def _reflection(self, name: str, given: list[Cell], place: Place, result: Cell) -> bool:
+        assert isinstance(place.node, ast.Call)
+        escape = Escape("inspected", *place)
+        texts = [getattr(node, "value", None) for node in place.node.args[:2]]
+        first, second, *_ = [text if isinstance(text, str) else None for text in [*texts, 0, 0]]
+
+        def inspect(value: Value) -> None:
+            if isinstance(value, Chain):
+                self._heap.lose(escape, value)
+
+        def open_up(value: Value) -> None:
+            self._heap.lose(escape, value)
+            self._heap.lose_members(escape, value)
+
+        if name in ("isinstance", "hasattr", "type", "callable") and given:
+            given[0].watch(inspect)
+        elif name == "getattr" and second:
+            given[0].watch(inspect)
+            for cell in [self._members.load(given[0], second, place), *given[2:]]:
+                result.take(cell)
+            return True
+        elif name in ("getattr", "vars") and given:
+            given[0].watch(open_up)
+        elif name == "setattr" and given:
+            given[0].watch(partial(self._forget_field, second))
+            return False
+        elif name == "globals":
+            open_up(Imported(place.module.stem))
+        elif name == "importlib.import_module":
+            stems = self._project.find(place.module, first) if first else self._project.by_stem
+            for stem in stems:
+                if first:
+                    result.add(Imported(stem))
+                elif "langchain" in self._project.by_stem[stem].text:
+                    self._heap.lose(escape, Imported(stem))
+            if first and stems:
+                return True
+        else:
+            return False
+        result.add(UNKNOWN)
+        return True
+
+    def _forget_field(self, name: str | None, owner: Value) -> None:
+        if isinstance(owner, Instance):
+            for field in [name] if name else sorted(owner.of.stored):
+                owner.of.fields[field].add(UNKNOWN)
+
+    def _method(self, method: Method, arguments: Arguments, place: Place, result: Cell) -> bool:
+        assert isinstance(place.node, ast.Call)
+        owner, name = method.owner, method.name
+        if isinstance(owner, Box):
+            return not arguments.starred and self._box_method(owner, name, arguments, place, result)
+        if name == "as_retriever":
+            result.add(Made("langchain_core.vectorstores.VectorStoreRetriever", place.node))
+        elif isinstance(owner, Made):
+            result.add(Made(owner.dotted, place.node, name))
+        elif name in SPLITTERS:
+            result.add(self._listing(place, self._graph.cell(SCALAR)))
+        else:
+            result.add(Scalar(place.node))
+        return True
+
+    def _box_method(
+        self, box: Box, name: str, arguments: Arguments, place: Place, result: Cell
+    ) -> bool:
+        heap, given = self._heap, arguments.positional
+        if name not in ("get", "keys", "values", "items", "copy", "index", "count"):
+            box.literal = None
+        if name in ("pop", "remove", "insert", "reverse") and not box.is_dict:
+            box.rest.take(box.items)  # positions shift
+        if name in ("get", "pop", "setdefault", "set") and box.is_dict and given:
+            given[0].watch(lambda key: heap.get(box, key, result))
+            for cell in [*given[1:], *arguments.keywords.values()]:
+                result.take(cell)
+                if name.startswith("set"):
+                    given[0].watch(partial(heap.put, box, cell=cell))
+        elif name == "pop":
+            result.take(box.items)
+        elif name in ("append", "add", "insert") and given:
+            box.rest.take(given[-1])
+        elif name == "update" and box.is_dict:
+            self._update(box, arguments)
+        elif name in ("extend", "update") and given:
+            box.rest.take(heap.each(given[0]))
+        elif name == "copy":
+            result.add(box)
+        elif name in ("keys", "values"):
+            result.add(self._listing(place, box.keys if name == "keys" else box.items))
+        elif name == "items":
+            result.add(self._rows(place, box.keys, box.items))
+        elif name in ("index", "count", "remove", "clear", "reverse"):
+            result.add(SCALAR)
+        else:
+            return False
+        return True
+
+    def _update(self, box: Box, arguments: Arguments) -> None:
+        for cell in [*arguments.positional, *arguments.spread]:
+            cell.watch(partial(self._heap.merge, box))
+        for key, cell in arguments.keywords.items():
+            self._heap.put(box, Constant(key), cell)
+
+    def _listing(self, place: Place, *items: Cell) -> Box:
+        box = self._heap.box(place.node)
+        for cell in items:
+            box.rest.take(cell)
+        return box
+
+    def _rows(self, place: Place, *columns: Cell) -> Box:
+        row = self._heap.box((place.node, "row"))
+        for index, column in enumerate(columns):
+            self._heap.put(row, Constant(index), column)
+        return self._listing(place, self._graph.cell(row))

@@ -1,0 +1,225 @@
+"""Reading and writing attributes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+
+from .. import catalog
+from .facts import Escape, Facts
+from .graph import Cell
+from .heap import Heap
+from .project import Module, Project
+from .scopes import Scope
+from .values import (
+    UNKNOWN,
+    Bound,
+    Box,
+    Chain,
+    ChainMethod,
+    Class,
+    Constant,
+    External,
+    Function,
+    Imported,
+    Instance,
+    Made,
+    Method,
+    Place,
+    Scalar,
+    Super,
+    Value,
+)
+
+CHAIN_CALLS = {
+    *("run", "arun", "predict", "apredict", "predict_and_parse", "apredict_and_parse"),
+    *("__call__", "acall", "invoke", "ainvoke"),
+}
+# Dicts that a web framework keeps for the application, and that it never looks into.
+SESSIONS = {"streamlit.session_state", "chainlit.user_session"}
+PLAIN_BASES = {"object", "ABC", "Generic", "Protocol"}
+MADE_METHODS = {"partial", "bind", "as_retriever"}
+DICT_METHODS = {*dir(dict), "set"}
+LONGEST_PATH = 8
+
+
+class Members:
+    def __init__(self, project: Project, facts: Facts, enter: Callable[[Module], Scope]) -> None:
+        self.heap = Heap(facts, self.held)
+        self.heap.member_names = self._names
+        self._graph = self.heap.graph
+        self._project = project
+        self._facts = facts
+        self._enter = enter
+        self._inherited: dict[tuple[Class, str], Cell] = {}
+        self._exports: dict[tuple[str, str], Cell] = {}
+        self.star_imports: dict[Module, Cell] = {}
+        self.sessions: set[Box] = set()
+
+    def load(self, owner: Cell, name: str, place: Place) -> Cell:
+        result = self._graph.cell()
+        owner.watch(partial(self._load, owner, name, place, result))
+        return result
+
+    def _load(self, owner: Cell, name: str, place: Place, result: Cell, value: Value) -> None:
+        if isinstance(value, External):
+            result.add(self.external(f"{value.dotted}.{name}", place.module))
+        elif isinstance(value, (Instance, Class, Super, Imported)):
+            if name == "__dict__":
+                self.heap.lose_members(Escape("inspected", *place), value)
+            self.held(value, name).watch(partial(self._bind, value, result))
+        elif isinstance(value, Chain):
+            self._facts.touches[place] = owner
+            self._load_from_chain(value, name, place, result)
+        elif isinstance(value, Box) and value in self.sessions and name not in DICT_METHODS:
+            self.heap.get(value, Constant(name), result)
+        elif isinstance(value, (Box, Scalar, Constant)):
+            if value != Constant(None):
+                result.add(Method(value, name))
+        elif name == "as_retriever" or (isinstance(value, Made) and name in MADE_METHODS):
+            result.add(Method(value, name))
+        else:
+            result.add(UNKNOWN)
+            if value is UNKNOWN:
+                self.heap.ask_unknown(name, Escape("inspected", *place))
+
+    def external(self, dotted: str, module: Module) -> Value:
+        if dotted in SESSIONS:
+            # The pages of one application share a session, and their folder is called `pages`.
+            folder = module.path.parent
+            home = folder.parent if folder.name == "pages" else folder
+            self.sessions.add(box := self.heap.box((dotted, home), is_dict=True))
+            return box
+        return External(dotted) if dotted.count(".") < LONGEST_PATH else UNKNOWN
+
+    def _load_from_chain(self, chain: Chain, name: str, place: Place, result: Cell) -> None:
+        call = chain.site.place.node
+        assert isinstance(call, ast.Call)
+        given = [keyword.value for keyword in call.keywords if keyword.arg == name]
+        if name in CHAIN_CALLS:
+            result.add(ChainMethod(chain, place))
+        elif name not in catalog.PARTS and name not in catalog.PART_COLLECTIONS:
+            result.add(UNKNOWN)
+        elif given and not chain.is_part:
+            result.take(self._facts.cells[given[0]])
+        elif name in catalog.PARTS:
+            result.add(Chain(chain.site, is_part=True))
+        else:
+            box = self.heap.box((call, name), is_dict=name != "chains")
+            self.heap.put(box, UNKNOWN, self._graph.cell(Chain(chain.site, is_part=True)))
+            result.add(box)
+
+    def _bind(self, owner: Value, result: Cell, member: Value) -> None:
+        if not isinstance(member, Function) or member.role == "function":
+            result.add(member)
+        elif isinstance(owner, Class) and member.role != "classmethod":
+            result.add(member)
+        elif member.role == "property":
+            member.is_called = True
+            result.take(member.returned)
+        else:
+            result.add(Bound(member))
+
+    def held(self, owner: Value, name: str) -> Cell:
+        """Return what an instance, a class or a module holds under a name."""
+        if isinstance(owner, Imported):
+            return self._export(owner.stem, name)
+        if isinstance(owner, Class):
+            return self._class_member(owner, name)
+        if isinstance(owner, Super):
+            self._from_bases(owner.of, name, result := self._graph.cell())
+            return result
+        assert isinstance(owner, Instance)
+        return self._graph.union(owner.of.fields[name], self._class_member(owner.of, name))
+
+    def _class_member(self, owner: Class, name: str) -> Cell:
+        if (owner, name) not in self._inherited:
+            cell = self._inherited[owner, name] = self._graph.union(owner.scope.variables[name])
+            if name not in owner.scope.bound:
+                self._from_bases(owner, name, cell)
+        return self._inherited[owner, name]
+
+    def _from_bases(self, owner: Class, name: str, result: Cell) -> None:
+        def add(member: Value) -> None:
+            if member is not UNKNOWN or name not in owner.stored:
+                result.add(member)
+
+        def inherit(base: Value) -> None:
+            if isinstance(base, Class):
+                self._class_member(base, name).watch(add)
+            elif not is_plain_base(base):
+                add(UNKNOWN)
+
+        owner.bases.watch(inherit)
+
+    def _export(self, stem: str, name: str) -> Cell:
+        if (stem, name) not in self._exports:
+            cell = self._exports[stem, name] = self._graph.cell()
+            if child := self._project.child(stem, name):
+                cell.add(Imported(child))
+            if module := self._project.by_stem.get(stem):
+                module.exported.add(name)
+                scope = self._enter(module)
+                cell.take(scope.variables[name])
+                if module.tree is None or "__getattr__" in scope.bound:
+                    cell.add(UNKNOWN)
+                elif name not in scope.bound:
+                    self.from_star_imports(module, name, cell)
+            elif not child:
+                cell.add(UNKNOWN)
+        return self._exports[stem, name]
+
+    def from_star_imports(self, module: Module, name: str, result: Cell) -> None:
+        def take(source: Value) -> None:
+            if isinstance(source, Imported):
+                result.take(self._export(source.stem, name))
+            elif isinstance(source, External):
+                dotted = f"{source.dotted}.{name}"
+                if catalog.legacy_name(dotted):
+                    result.add(External(dotted))
+                elif not catalog.legacy_name(f"langchain.{name}"):
+                    result.add(UNKNOWN)
+
+        if module in self.star_imports:
+            self.star_imports[module].watch(take)
+
+    def store(self, owner: Cell, name: str, cell: Cell, place: Place) -> None:
+        escape = Escape("passed", *place)
+
+        def through_setter(member: Value) -> None:
+            if isinstance(member, Function) and member.role == "property":
+                self.heap.escape(cell, escape)
+
+        def store(value: Value) -> None:
+            if isinstance(value, Instance):
+                value.of.fields[name].take(cell)
+                self._class_member(value.of, name).watch(through_setter)
+            elif isinstance(value, Class):
+                value.scope.variables[name].take(cell)
+            elif isinstance(value, Imported) and value.stem in self._project.by_stem:
+                self._enter(self._project.by_stem[value.stem]).variables[name].take(cell)
+            elif isinstance(value, Box):
+                self.heap.put(value, Constant(name), cell)
+            else:
+                self.heap.escape(cell, escape)
+                if isinstance(value, Chain):
+                    self._facts.touches[place] = owner
+
+        owner.watch(store)
+
+    def _names(self, owner: Value, found: Callable[[str], None]) -> None:
+        def of_class(ancestor: Value) -> None:
+            if isinstance(ancestor, Class):
+                for name in sorted({*ancestor.scope.bound, *ancestor.stored}):
+                    found(name)
+
+        if isinstance(owner, (Class, Instance)):
+            (owner if isinstance(owner, Class) else owner.of).ancestry.watch(of_class)
+        elif isinstance(owner, Imported) and owner.stem in self._project.by_stem:
+            for name in sorted(self._enter(self._project.by_stem[owner.stem]).bound):
+                found(name)
+
+
+def is_plain_base(base: Value) -> bool:
+    return isinstance(base, External) and base.dotted.rpartition(".")[2] in PLAIN_BASES

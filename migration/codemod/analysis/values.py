@@ -1,0 +1,159 @@
+"""What an expression can stand for. Each object stands for all that one place in the code makes."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from .graph import Cell, Cells
+    from .project import Module
+    from .scopes import Scope
+
+
+class Place(NamedTuple):
+    module: Module
+    node: ast.expr
+
+
+class Value:
+    """Anything at all, where no subclass says more."""
+
+
+UNKNOWN = Value()
+
+
+@dataclass(frozen=True)
+class Constant(Value):
+    value: object
+
+
+@dataclass(frozen=True)
+class Scalar(Value):
+    """A computed string or number, and the expression that computes it."""
+
+    node: ast.expr | None = None
+
+
+SCALAR = Scalar()
+
+
+@dataclass(frozen=True)
+class External(Value):
+    """A module, class or function from outside the project."""
+
+    dotted: str
+
+
+@dataclass(frozen=True)
+class Made(Value):
+    """What a LangChain class or function returned, or a method of what one returned."""
+
+    dotted: str
+    call: ast.Call | None = None
+    method: str | None = None
+
+
+@dataclass(frozen=True)
+class Imported(Value):
+    """A module of the project, or a folder of them."""
+
+    stem: str  # its path, without `.py` or `/__init__.py`
+
+
+@dataclass(eq=False)
+class Box(Value):
+    """A list, tuple, set, dict or generator."""
+
+    is_dict: bool
+    slots: Cells  # by constant key or position
+    rest: Cell  # what may be under any key
+    items: Cell  # all of the above
+    keys: Cell
+    literal: ast.expr | None = None  # the display that says all that it holds, until it is changed
+
+
+@dataclass(eq=False)
+class Function(Value):
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+    module: Module
+    parameters: dict[str, Cell]
+    returned: Cell
+    role: str = "function"  # or "method", "classmethod" or "property"
+    annotations: dict[str, Cell] = field(default_factory=dict)
+    varargs: Box | None = None
+    kwargs: Box | None = None
+    is_called: bool = False
+
+
+@dataclass(eq=False)
+class Class(Value):
+    node: ast.ClassDef
+    scope: Scope
+    bases: Cell
+    family: Cell  # itself and its subclasses
+    ancestry: Cell  # itself and every base, near or far
+    fields: Cells  # of its instances
+    is_record: bool = False  # whether its constructor is made from its annotations
+    declared: list[str] = field(default_factory=list)
+    stored: set[str] = field(default_factory=set)  # by `self.name = ...`
+    is_called: bool = False
+
+
+@dataclass(frozen=True)
+class Instance(Value):
+    of: Class
+
+
+@dataclass(frozen=True)
+class Super(Value):
+    of: Class
+
+
+@dataclass(frozen=True)
+class Method(Value):
+    """An attribute of a value whose methods the analysis knows, not yet called."""
+
+    owner: Value
+    name: str
+
+
+@dataclass(frozen=True)
+class Bound(Value):
+    function: Function
+
+
+@dataclass(eq=False)
+class Site:
+    """A call that builds a legacy chain."""
+
+    place: Place
+    name: str
+    factory: str | None = None
+    is_wrapper: bool = False  # imported from chainkeep
+    is_subclass: bool = False
+
+
+@dataclass(frozen=True)
+class Chain(Value):
+    site: Site
+    is_part: bool = False  # a chain that the site's chain built for itself
+
+
+@dataclass(frozen=True)
+class ChainMethod(Value):
+    """`chain.run` and its like, as read at one place."""
+
+    chain: Chain
+    place: Place
+
+
+class Arguments(NamedTuple):
+    positional: list[Cell]
+    starred: list[Cell]  # what follows the first `*`, in no known order
+    keywords: dict[str, Cell]
+    spread: list[Cell]  # the dicts after `**`
+
+    def cells(self) -> list[Cell]:
+        return [*self.positional, *self.starred, *self.keywords.values(), *self.spread]
