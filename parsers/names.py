@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Optional
 
@@ -30,13 +30,16 @@ class Names:
 
     def find(self, written: str) -> Optional[str]:
         """Return the known name that `written` is, apart from case and decoration."""
-        for text in _unwrapped(written):
+        text = written.strip()
+        for _ in range(_MAX_LAYERS):
             if text.lower() == self.default.lower():
                 return self.default
             if text in self._destinations:
                 return text
             if len(text) <= _MAX_FOLDED and (matches := self._by_folded.get(_fold(text))):
                 return matches[0] if len(matches) == 1 else None
+            if not (text := _unwrap(text).strip()):
+                break
         return None
 
     def find_label(self, answer: str) -> Optional[str]:
@@ -62,17 +65,11 @@ class Names:
         return index
 
 
-def _unwrapped(text: str) -> Iterator[str]:
-    """Yield `text` with one more layer off each time. Half a pair stays: it shows a cut."""
-    for _ in range(_MAX_LAYERS):
-        text = text.strip()
-        yield text
-        if len(text) > 2 and _PAIRS.get(text[0]) == text[-1]:
-            text = text[1:-1]
-        elif text.endswith((".", "。", "!", "！")) and not text.endswith(".."):
-            text = text[:-1]
-        else:
-            return
+def _unwrap(text: str) -> str:
+    """Return what one layer of decoration holds, if any. Half a pair is none: it shows a cut."""
+    if len(text) > 2 and _PAIRS.get(text[0]) == text[-1]:
+        return text[1:-1]
+    return text[:-1] if text.endswith((".", "。", "!", "！")) and not text.endswith("..") else ""
 
 
 def _fold(text: str) -> str:

@@ -9,48 +9,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import syntax
 from .errors import unreadable
 from .strings import QUOTES, UNSURE, is_one_string, unescape
 
 MAX_DEPTH = 100
 
-ROUTE_KEY = r"destination|route\\?[_ -]?type"
-FIELD_KEY = rf"{ROUTE_KEY}|next\\?[_ -]?inputs|reason|confidence"
-REASONING_TAG = r"think|thinking|thought|reasoning|reflection|scratchpad|analysis"
-
 _WRAPPERS = {"answer", "args", "arguments", "decision", "output", "response", "result", "route"}
 _CLOSERS = {"{": "}｝", "｛": "}｝", "[": "]", "(": ")"}
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
-
-_QUOTED = "|".join(
-    rf"{left}[^{left}{right}\\]*(?:\\.[^{left}{right}\\]*)*{right}"
-    for left, right in QUOTES.items()
-)
-# `\ remark` is how the stock router's prompt writes a comment.
-_LINE_COMMENT = r"(?://|\#|\\{1,2}[ ])"
-_GAP = re.compile(rf"(?:[\s,;，；]+|{_LINE_COMMENT}[^\n]*|/\*.*?(?:\*/|\Z))*", re.DOTALL)
-_SPACE = re.compile(r"(?:\s+|/\*.*?(?:\*/|\Z))*", re.DOTALL)
-_KEY = re.compile(
-    rf"""(?:[-*][ ])? (?P<bold>\*\*)?
-    (?: (?P<quoted>{_QUOTED}) | (?P<field>{FIELD_KEY}) | (?P<word>\w[\w-]*) )
-    (?(bold) (?:\*\*[:：]|[:：]\*\*) | \s*(?:[:：]|=>?) )""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-_SEPARATOR = re.compile(r"[\s,;，；]*")
-# With an odd number of quotes, a "comment" is the rest of a string that holds a `#` or `//`.
-_REMARK = r'[^"\n]{0,200}'
-_COMMENT = re.compile(rf'/\*|{_LINE_COMMENT}{_REMARK}(?:"{_REMARK}"{_REMARK}){{0,8}}(?:\n|\Z)')
-_CUT_KEY = re.compile(r"""(?:"[^"]*(?:"\s*)?|'[^']*(?:'\s*)?|\w*\s*)\Z""")
-_FENCE_AT_END = re.compile(r"`{3,9}\s*\Z")
-_MARKS = {left: re.compile(rf"\\.|[{left}{right}{{}}\n]", re.S) for left, right in QUOTES.items()}
-_SWALLOWED = re.compile(rf"""(?:{ROUTE_KEY})["'”’]\s*[:：]|</(?:{REASONING_TAG})>""", re.IGNORECASE)
-_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|Infinity)|NaN")
-_WORD = re.compile(r"[\w.+%-]+")
-_BARE_END = re.compile(
-    rf"""[\n{{}}｛｝] | ``` | </ | <\| | \Z
-    | [,;，；][ ]*(?: ["'“][\w ]+["'”] | {FIELD_KEY} )[ ]*[:：=]""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_JSON = json.JSONDecoder(object_pairs_hook=tuple)  # pairs keep a repeated key
 
 
 class Bare(str):
@@ -67,11 +35,6 @@ class Record:
     closed: bool = False
 
 
-def plain_key(key: str) -> str:
-    """Return `key` without the case and separators that models vary."""
-    return key.strip().lower().replace("\\", "").replace("_", "").replace("-", "").replace(" ", "")
-
-
 class RecordReader:
     """Reads records from `text`; `cut_off` says that its end is not the end of a value."""
 
@@ -79,10 +42,18 @@ class RecordReader:
         self._text = text
         self._cut_off = cut_off
         self._at = 0
+        self._try_json = True
 
     def read(self, start: int) -> tuple[Record, int]:
         """Return the record whose opening brace, or first key, is at `start`, and its end."""
         braced = self._text[start] in "{｛"
+        if braced and self._try_json:
+            try:
+                pairs, end = _JSON.raw_decode(self._text, start)
+                if not any(isinstance(value, (list, tuple)) for _, value in pairs):
+                    return Record(braced, list(pairs), closed=True), end
+            except (ValueError, RecursionError):
+                self._try_json = False  # each of its errors costs a pass over the text
         self._at = start + braced
         return self._record("}｝" if braced else "", depth=1), self._at
 
@@ -92,15 +63,14 @@ class RecordReader:
             if self._closes(closers or "}｝"):
                 record.closed = True
                 return record
-            key = _KEY.match(self._text, self._at)
+            key = syntax.KEY.match(self._text, self._at)
             if not key or (key["word"] and not closers):
                 return record
             quoted = key["quoted"]
             name = unescape(quoted[1:-1], quoted[0]) if quoted else key["field"] or key["word"]
             if name is UNSURE:
                 return record
-            self._at = key.end()
-            self._skip(_SPACE)
+            self._at = _end_of(syntax.SPACE, self._text, key.end())
             if depth == 1 and name in _WRAPPERS and self._text.startswith("{", self._at):
                 self._at += 1
                 record.wrapped.append(self._record("}｝", depth + 1))
@@ -141,7 +111,7 @@ class RecordReader:
         start, right = self._at + 1, QUOTES[left]
         strays = braces = 0
         self._at = len(text)
-        for mark in _MARKS[left].finditer(text, start):
+        for mark in syntax.MARKS[left].finditer(text, start):
             char = mark[0]
             if char in "{}":
                 braces += 1 if char == "{" else -1
@@ -160,21 +130,21 @@ class RecordReader:
                         return unescape(body, left)
                     break
                 strays += 1
-        if _SWALLOWED.search(text, start, self._at):
+        if syntax.SWALLOWED.search(text, start, self._at):
             raise unreadable("A quotation in the reply is not closed.")
         return UNSURE
 
     def _bare(self, closers: str, key: str, bare_key: bool) -> Any:
         """Read a number, a constant, or text up to the end of its line."""
         text, start = self._text, self._at
-        is_input = plain_key(key) == "nextinputs"
-        word = _WORD.match(text, start)
+        is_input = syntax.plain_key(key) == "nextinputs"
+        word = syntax.WORD.match(text, start)
         if word and self._goes_on(word.end(), closers, bare_key=True):
             value = _scalar(word[0])
             if not (is_input and bare_key):  # there, a word may be the start of a sentence
                 self._at = word.end()
                 return UNSURE if self._may_be_cut(closers) else value
-        end = _BARE_END.search(text, start)
+        end = syntax.BARE_END.search(text, start)
         assert end  # the pattern matches at the end of the text
         self._at = end.start()
         if self._may_be_cut(closers) or end[0] in ("{", "｛") or closers in ("]", ")"):
@@ -186,47 +156,46 @@ class RecordReader:
 
     def _ends_bare_input(self, closers: str) -> bool:
         """Say whether nothing follows that could be more of an unquoted input."""
-        at = _end_of(_SEPARATOR, self._text, self._at)
-        if key := _KEY.match(self._text, at):
+        at = _end_of(syntax.SEPARATOR, self._text, self._at)
+        if key := syntax.KEY.match(self._text, at):
             return not key["word"]
         if closers:
             return self._text.startswith(tuple(closers), at)
-        return at == len(self._text) or bool(_FENCE_AT_END.match(self._text, at))
+        return at == len(self._text) or bool(syntax.FENCE_AT_END.match(self._text, at))
 
     def _goes_on(self, end: int, closers: str, bare_key: bool, strays: int = 0) -> bool:
         """Say whether what stands at `end` can follow a value."""
         text = self._text
-        at = _end_of(_SEPARATOR, text, end)
+        at = _end_of(syntax.SEPARATOR, text, end)
         separator = text[end:at]
         if text.startswith(tuple(closers or "}｝"), at):
             return True
         if closers in ("]", ")"):
             return bool(separator.strip())
-        if key := _KEY.match(text, at):
+        if key := syntax.KEY.match(text, at):
             if strays % 2:
-                return bool(re.fullmatch(FIELD_KEY, key["field"] or (key["quoted"] or "")[1:-1]))
+                return bool(
+                    re.fullmatch(syntax.FIELD_KEY, key["field"] or (key["quoted"] or "")[1:-1])
+                )
             return bool(key["quoted"] or (separator and (key["field"] or bare_key)))
         if not closers and (at == len(text) or "\n" in separator or text.startswith("<", at)):
             return not (strays and self._cut_off)
-        if strays % 2 == 0 and separator and _COMMENT.match(text, at):
+        if strays % 2 == 0 and separator and syntax.COMMENT.match(text, at):
             return True
         if strays:
             return False
-        cut = at == len(text) or (separator.strip() and _CUT_KEY.match(text, at))
-        return bool(cut or _FENCE_AT_END.match(text, at))
+        cut = at == len(text) or (separator.strip() and syntax.CUT_KEY.match(text, at))
+        return bool(cut or syntax.FENCE_AT_END.match(text, at))
 
     def _may_be_cut(self, closers: str) -> bool:
         return self._at == len(self._text) and (self._cut_off or bool(closers))
 
     def _closes(self, closers: str) -> bool:
         """Pass separators and comments, and then one of `closers` if it is next."""
-        self._skip(_GAP)
+        self._at = _end_of(syntax.GAP, self._text, self._at)
         found = self._text.startswith(tuple(closers), self._at)
         self._at += found
         return found
-
-    def _skip(self, pattern: re.Pattern[str]) -> None:
-        self._at = _end_of(pattern, self._text, self._at)
 
 
 def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
@@ -235,7 +204,7 @@ def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
 
 
 def _scalar(word: str) -> Any:
-    if not _NUMBER.fullmatch(word):
+    if not syntax.NUMBER.fullmatch(word):
         return _CONSTANTS.get(word.lower(), Bare(word))
     try:
         return json.loads(word)

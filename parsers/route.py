@@ -32,7 +32,7 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
     else:
         destinations: Any = None  # pydantic 1 is slow to check hundreds of names
     default_destination: str = "DEFAULT"
-    next_inputs_type: Any = str
+    next_inputs_type: type[Any] = str
     next_inputs_inner_key: str = "input"
 
     def __init__(

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .errors import RouteParseError, unreadable
-from .records import FIELD_KEY, REASONING_TAG, ROUTE_KEY, Record, RecordReader, plain_key
+from .records import Record, RecordReader
+from .syntax import FIELD_KEY, REASONING_TAG, ROUTE_KEY, plain_key
 
 MAX_LENGTH = 250_000
 MAX_STATEMENTS = 500
@@ -14,11 +15,12 @@ MAX_STATEMENTS = 500
 _CONTEXT = 200  # characters of prose kept on each side of a statement
 _ECHO = 24  # so much of the prompt beside a statement shows that both were copied
 
+# The first lookahead only makes the search through prose faster.
 _LANDMARK = re.compile(
-    rf"""(?P<record> [{{｛](?!\s*[{{｛])
+    rf"""(?=[{{｛*"'“‘`<\[drnc]) (?: (?P<record> [{{｛](?!\s*[{{｛])
       | (?:\*\*|["'“‘`]|\b)(?:{FIELD_KEY})(?:\*\*|["'”’`])?[ ]*[:：=] )
     | (?P<opens> <(?P<tag>{REASONING_TAG})> | \[THINK\] | (?P<input><<[ ]INPUT[ ]>>) )
-    | (?P<ends> </(?:{REASONING_TAG})> | \[/THINK\] )""",
+    | (?P<ends> </(?:{REASONING_TAG})> | \[/THINK\] ) )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _OUTPUT_HEADING = re.compile(r"<< OUTPUT[^<>]*>>")
@@ -36,8 +38,9 @@ class Statement:
     source: str
     after: str
 
-    def values(self, key: str) -> list[Any]:
-        return self.fields.get(key, [])
+    @property
+    def routes(self) -> list[Any]:
+        return self.fields["destination"]
 
 
 def own_words(
@@ -104,8 +107,7 @@ def _end_of_block(text: str, opening: re.Match[str]) -> int:
 def _routed_fields(record: Record) -> list[dict[str, list[Any]]]:
     fields: dict[str, list[Any]] = {}
     for name, value in record.fields:
-        key = plain_key(name)
-        fields.setdefault("destination" if key == "routetype" else key, []).append(value)
+        fields.setdefault(plain_key(name), []).append(value)
     if "destination" in fields:
         return [fields]
     if not record.closed:  # its own route may have been still to come

@@ -22,25 +22,25 @@ def verdict(statements: list[Statement], answer: str, names: Names, cut_off: boo
     if not statements:
         return RouteDecision(destination=_unless_default(_label(answer, names, cut_off), names))
 
-    written = [_name(value, names) for one in statements for value in one.values("destination")]
-    routes = {names.find(name) or name.strip() for name in written}
+    routes = {_route(value, names) for one in statements for value in one.routes}
     if len(routes) > 1:
         raise unreadable("The reply names more than one destination.")
-    route = routes.pop()
+    route, exists = routes.pop()
     if any(is_taken_back(one, route, names) for one in statements):
         raise unreadable("The reply names a destination and also rules it out.")
 
-    next_inputs = _agreed(statements, "nextinputs")
-    if not names.open_ended and names.find(route) is None:
+    fields = _merged([one for one in statements if one.braced] or statements)
+    next_inputs = _agreed(fields.get("nextinputs", []))
+    if not exists:
         fault = f'"{excerpt(route, 60)}" is not one of the destinations.'
         error = RouteParseError(fault, fault=fault, unknown_destination=route)
         error.next_inputs = next_inputs
         raise error
-    reason = _agreed(statements, "reason")
+    reason = _agreed(fields.get("reason", []))
     return RouteDecision(
         destination=_unless_default(route, names),
         reason=reason if isinstance(reason, str) else None,
-        confidence=_confidence(statements),
+        confidence=_confidence(fields["confidence"]) if "confidence" in fields else None,
         next_inputs=next_inputs,
     )
 
@@ -53,7 +53,7 @@ def _is_schema(statement: Statement, names: Names) -> bool:
             _PLACEHOLDER.fullmatch(value) or (isinstance(value, Bare) and _SCHEMA_TYPE.match(value))
         )
         and names.find(value) is None
-        for value in statement.values("destination")
+        for value in statement.routes
     )
 
 
@@ -64,8 +64,7 @@ def _binding(statements: list[Statement], names: Names) -> list[Statement]:
     return [
         one
         for one in statements
-        if one.braced
-        or any(isinstance(v, str) and names.find(v) for v in one.values("destination"))
+        if one.braced or any(isinstance(v, str) and names.find(v) for v in one.routes)
     ]
 
 
@@ -77,15 +76,17 @@ def _label(answer: str, names: Names, cut_off: bool) -> str:
     raise unreadable("The reply does not state one destination.")
 
 
-def _name(value: Any, names: Names) -> str:
+def _route(value: Any, names: Names) -> tuple[str, bool]:
+    """Return the name that `value` gives, and whether such a destination exists."""
     if value is UNSURE:
         raise unreadable("The destination's name is cut off or unclear.")
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, str) and value.strip():
-        is_prose = isinstance(value, Bare) and not _ONE_WORD.fullmatch(value)
-        if not is_prose or names.find(value):
-            return str(value)
+        if name := names.find(value):
+            return str(name), True
+        if not isinstance(value, Bare) or _ONE_WORD.fullmatch(value):
+            return value.strip(), names.open_ended
     raise unreadable("The destination must be exactly one name.")
 
 
@@ -93,19 +94,30 @@ def _unless_default(route: str, names: Names) -> Optional[str]:
     return None if route == names.default else route
 
 
-def _agreed(statements: list[Statement], key: str) -> Any:
-    """Return the complete value given for `key`, unless there are two that differ."""
-    deciding = [one for one in statements if one.braced] or statements
-    values = [value for one in deciding for value in one.values(key) if value is not UNSURE]
-    if not values or any(value != values[0] for value in values[1:]):
-        return None
-    return str(values[0]) if isinstance(values[0], Bare) else values[0]
+def _merged(statements: list[Statement]) -> dict[str, list[Any]]:
+    fields: dict[str, list[Any]] = {}
+    for one in statements:
+        for key, values in one.fields.items():
+            fields.setdefault(key, []).extend(values)
+    return fields
 
 
-def _confidence(statements: list[Statement]) -> Optional[float]:
+def _agreed(values: list[Any]) -> Any:
+    """Return the one complete value among `values`, unless there are two that differ."""
+    agreed = None
+    for value in values:
+        if value is UNSURE or value is None:
+            continue
+        if agreed is not None and value != agreed:
+            return None
+        agreed = value
+    return str(agreed) if isinstance(agreed, Bare) else agreed
+
+
+def _confidence(values: list[Any]) -> Optional[float]:
     """Return the lowest confidence given, so that a repeat cannot lift one over a threshold."""
     shares = []
-    for value in (value for one in statements for value in one.values("confidence")):
+    for value in values:
         if isinstance(value, str) and (share := _SHARE.fullmatch(value[:40])):
             value = float(share[1]) / (100 if share[2] else 1)
         if type(value) in (int, float) and 0 <= value <= 1:

@@ -1,0 +1,45 @@
+"""The tokens of a record. No pattern may rescan unbounded text from many starting points."""
+
+import re
+
+from .strings import QUOTES
+
+ROUTE_KEY = r"destination|route\\?[_ -]?type"
+FIELD_KEY = rf"{ROUTE_KEY}|next\\?[_ -]?inputs|reason|confidence"
+REASONING_TAG = r"think|thinking|thought|reasoning|reflection|scratchpad|analysis"
+
+_QUOTED = "|".join(
+    rf"{left}[^{left}{right}\\]*(?:\\.[^{left}{right}\\]*)*{right}"
+    for left, right in QUOTES.items()
+)
+# `\ remark` is how the stock router's prompt writes a comment.
+_LINE_COMMENT = r"(?://|\#|\\{1,2}[ ])"
+GAP = re.compile(rf"(?:[\s,;，；]+|{_LINE_COMMENT}[^\n]*|/\*.*?(?:\*/|\Z))*", re.DOTALL)
+SPACE = re.compile(r"(?:\s+|/\*.*?(?:\*/|\Z))*", re.DOTALL)
+KEY = re.compile(
+    rf"""(?:[-*][ ])? (?P<bold>\*\*)?
+    (?: (?P<quoted>{_QUOTED}) | (?P<field>{FIELD_KEY}) | (?P<word>\w[\w-]*) )
+    (?(bold) (?:\*\*[:：]|[:：]\*\*) | \s*(?:[:：]|=>?) )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+SEPARATOR = re.compile(r"[\s,;，；]*")
+# With an odd number of quotes, a "comment" is the rest of a string that holds a `#` or `//`.
+_REMARK = r'[^"\n]{0,200}'
+COMMENT = re.compile(rf'/\*|{_LINE_COMMENT}{_REMARK}(?:"{_REMARK}"{_REMARK}){{0,8}}(?:\n|\Z)')
+CUT_KEY = re.compile(r"""(?:"[^"]*(?:"\s*)?|'[^']*(?:'\s*)?|\w*\s*)\Z""")
+FENCE_AT_END = re.compile(r"`{3,9}\s*\Z")
+MARKS = {left: re.compile(rf"\\.|[{left}{right}{{}}\n]", re.S) for left, right in QUOTES.items()}
+SWALLOWED = re.compile(rf"""(?:{ROUTE_KEY})["'”’]\s*[:：]|</(?:{REASONING_TAG})>""", re.IGNORECASE)
+NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|Infinity)|NaN")
+WORD = re.compile(r"[\w.+%-]+")
+BARE_END = re.compile(
+    rf"""[\n{{}}｛｝] | ``` | </ | <\| | \Z
+    | [,;，；][ ]*(?: ["'“][\w ]+["'”] | {FIELD_KEY} )[ ]*[:：=]""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def plain_key(key: str) -> str:
+    """Return `key` without the case and separators that models vary, and `route_type` renamed."""
+    key = key.strip().lower().replace("\\", "").replace("_", "").replace("-", "").replace(" ", "")
+    return "destination" if key == "routetype" else key

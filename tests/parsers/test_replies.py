@@ -1,0 +1,64 @@
+"""Whole sets of model-written, model-labelled replies."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from chainkeep.parsers import RouteParseError, RouteParser
+from support import stock
+
+ROWS = [
+    json.loads(line)
+    for path in sorted(Path(__file__).parent.glob("*.jsonl"))
+    for line in path.read_bytes().splitlines()
+]
+READABLE = [row for row in ROWS if row["expect"] != "RETRY"]
+UNREADABLE = [row for row in ROWS if row["expect"] == "RETRY"]
+
+
+def each(rows):
+    return pytest.mark.parametrize("row", rows, ids=[row["id"] for row in rows])
+
+
+def decide(row, reply=None):
+    context = {key: row[key] for key in ("prompt", "caller_texts", "cut_off") if key in row}
+    return RouteParser(row["destinations"]).decide(reply or row["reply"], **context)
+
+
+@each(READABLE)
+def test_a_readable_reply_is_recovered(row):
+    decision = decide(row)
+    assert (decision.destination or "DEFAULT") == row["expect"]
+    if "next_inputs" in row:
+        assert decision.next_inputs == row["next_inputs"]
+
+
+@each(UNREADABLE)
+def test_an_unreadable_reply_is_refused_with_a_fault(row):
+    with pytest.raises(RouteParseError) as caught:
+        decide(row)
+    assert 10 < len(caught.value.fault) < 120
+
+
+def test_a_bom_and_crlf_change_no_route():
+    for row in READABLE:
+        decision = decide(row, "\ufeff" + row["reply"].replace("\n", "\r\n"))
+        assert (decision.destination or "DEFAULT") == row["expect"], row["id"]
+
+
+def test_what_stock_reads_correctly_is_read_alike():
+    compared = 0
+    for row in READABLE:
+        try:
+            theirs = stock.RouterOutputParser().parse(row["reply"])
+        except ValueError:
+            continue
+        right = (row["expect"], {"input": row.get("next_inputs")})
+        if (theirs["destination"] or "DEFAULT", theirs["next_inputs"]) == right:
+            compared += 1
+            for parser in (RouteParser(), RouteParser(row["destinations"])):
+                ours = parser.parse(row["reply"])
+                assert ours["destination"] == theirs["destination"], row["id"]
+                assert ours["next_inputs"] == theirs["next_inputs"], row["id"]
+    assert compared > 25
