@@ -19,6 +19,8 @@ LINES = {
     "1": ("1.7.1", "1.9.8", "0.4.2", "1.8.11", "0.4.2"),
 }
 SUFFIXES = ("", "-core", "-community", "-openai", "-experimental")
+# Some modules import these without declaring them.
+UNDECLARED = ("beautifulsoup4", "greenlet", "mypy-extensions", "tqdm")
 
 
 def early_names(folder: Path) -> dict[str, set[str]]:
@@ -43,7 +45,7 @@ def survey_lines(folder: Path, early: dict[str, set[str]]) -> dict[str, Any]:
             uv("venv", "--allow-existing", f"--python={sys.executable}", str(folder / line))
             python = str(folder / line / "bin" / "python")
             pins = [f"langchain{suffix}=={version}" for suffix, version in zip(SUFFIXES, versions)]
-            uv("pip", "install", f"--python={python}", *pins)
+            uv("pip", "install", f"--python={python}", *pins, *UNDECLARED)
             request = json.dumps(wanted, default=sorted).encode()
             script = str(Path(__file__).with_name("survey.py"))
             saved.write_bytes(subprocess.check_output([python, script], input=request))

@@ -162,7 +162,9 @@ def survey(wanted: dict[str, list[str]]) -> dict[str, Any]:
     for entry in objects.values():
         value = entry.pop("value")
         entry["kind"] = kind(value)
-        entry["uses"] = sorted({numbers[id(v)] for v in uses.get(id(value), ()) if id(v) in numbers})
+        entry["uses"] = sorted(
+            {numbers[id(v)] for v in uses.get(id(value), ()) if id(v) in numbers}
+        )
         if entry["kind"] in ("chat", "llm"):
             entry["defaults"] = defaults(value)
         if inspect.isclass(value):

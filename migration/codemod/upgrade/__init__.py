@@ -1,5 +1,7 @@
 """Make the rest of a project run on another LangChain line."""
 
+from .notes import Note, Upgrade
+from .runner import upgrade
 from .table import canonical, kind
 
-__all__ = ["canonical", "kind"]
+__all__ = ["Note", "Upgrade", "canonical", "kind", "upgrade"]

@@ -68,6 +68,11 @@ def is_module(module: str) -> bool:
     return _plain(module) in section("modules")
 
 
+def names_module(package: str, name: str) -> bool:
+    """Tell whether `from package import name` gives a module."""
+    return is_module(f"{package}.{name}") and not offers(package, name)
+
+
 def module_on(module: str, line: str, *, classic: bool = False) -> str | None:
     """Return what `module` is called on `line`. With `classic`, prefer langchain-classic's."""
     flags = section("modules").get(_plain(module), "----")

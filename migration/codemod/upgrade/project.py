@@ -1,0 +1,93 @@
+"""What rules may ask about the project as a whole."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from . import table
+from .classes import Class, Classes
+from .file import File
+from .pydantic_models import moving_models
+
+
+class Project:
+    def __init__(self, texts: Mapping[Path, str], source: str, target: str) -> None:
+        self.texts = texts
+        self.source = source
+        self.target = target
+        self.target_name = f"LangChain {target}"
+        self.packages: set[str] = set()
+        """The distributions that the upgraded files import from."""
+        self._files: dict[Path, File | None] = {}
+
+    def reaches(self, line: str) -> bool:
+        """Tell whether the target has a change that `line` brought."""
+        return table.since(self.target, line)
+
+    def crosses(self, line: str) -> bool:
+        """Tell whether the project meets that change for the first time."""
+        return self.reaches(line) and not table.since(self.source, line)
+
+    def require(self, module: str) -> None:
+        self.packages.add(module.partition(".")[0].replace("_", "-"))
+        # langchain-community imports it there, and its dependencies no longer bring it.
+        if module.endswith(".load_tools") and self.reaches("1"):
+            self.packages.add("mypy-extensions")
+
+    def file(self, path: Path) -> File | None:
+        """Return a file, or None if it does not parse."""
+        if path not in self._files:
+            tree = parse(self.texts[path])
+            self._files[path] = tree and File(path, self.texts[path], tree)
+        return self._files[path]
+
+    @cached_property
+    def classes(self) -> Classes:
+        paths = (path for path, text in self.texts.items() if re.search(r"\bclass\s", text))
+        return Classes(filter(None, map(self.file, paths)))
+
+    def moving_models(self, file: File) -> list[Class]:
+        """Return the classes in `file` that this upgrade takes from pydantic 1 to 2."""
+        return [own for own in self.classes.of_file.get(file, ()) if own in self._moving]
+
+    @cached_property
+    def has_models_on_v1(self) -> bool:
+        return any(
+            self.classes.is_shim_model(own) and own not in self._moving for own in self.classes
+        )
+
+    def words_of_importers(self, path: Path) -> set[str]:
+        """Return the words that other files may take from the module at `path`."""
+        return self._taken.get(path.parent.name if path.stem == "__init__" else path.stem, set())
+
+    @cached_property
+    def _moving(self) -> set[Class]:
+        if not self.reaches("0.3"):
+            return set()
+        moving = moving_models(self.classes, self.target)
+        return moving if self.crosses("0.3") else set(filter(self.classes.is_shim_model, moving))
+
+    @cached_property
+    def _taken(self) -> dict[str, set[str]]:
+        taken: dict[str, set[str]] = {}
+        for text in self.texts.values():
+            for module, names in re.findall(
+                r"(?m)^[ \t]*from [\w.]*?(\w+) import (\([^()]*|.*)", text
+            ):
+                words = re.findall(r"\w+", text if names.startswith("*") else names)
+                taken.setdefault(module, set()).update(words)
+        return taken
+
+
+def parse(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about escapes in the user's strings
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
