@@ -16,7 +16,8 @@ _NOT_PART_OF_A_LABEL = re.compile(
     r"|<< OUTPUT[^<>]*>>|\ufeff"
 )
 _LEAD_IN = re.compile(
-    r"(?:[-*•]|#+)\s|(?:answer|category|output|route|team)\s*[:：]", re.IGNORECASE
+    r"(?:[-*•]|#+)\s|(?:(?:final )?answer|category|output|route|team|答案|路由|类别)\s*[:：]",
+    re.IGNORECASE,
 )
 
 

@@ -26,8 +26,9 @@ _DISOWNS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _SECOND_THOUGHT = re.compile(
-    r"""(?:\A|[.!?\n。]) [ }\]`*,(]*
-    (?: (?:actually|wait|no,|sorry|correction|or|i\s+meant?|on\s+second\s+thoughts?)(?!\w) | 或者 )
+    r"""(?:\A|[.!?\n。]) [ }\]`*,(—-]*
+    (?: (?:actually|wait|no,|sorry|correction|i\s+meant?|on\s+second\s+thoughts?)(?!\w)
+      | (?:or|otherwise|alternatively)\b | 或者 | 否则 )
     (?P<rest>[^.!?\n。{]*)""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -74,11 +74,20 @@ class RecordReader:
             if depth == 1 and name in _WRAPPERS and self._text.startswith("{", self._at):
                 self._at += 1
                 record.wrapped.append(self._record("}｝", depth + 1))
+            elif "\n" in self._text[key.end() : self._at] and syntax.KEY.match(
+                self._text, self._at
+            ):
+                record.fields.append((name, UNSURE))  # empty, or nested by indentation
             else:
-                record.fields.append((name, self._value(closers, depth, name, not quoted)))
+                value = self._value(closers, depth, name, not quoted)
+                if isinstance(value, list) and not self._goes_on(self._at, closers, bare_key=True):
+                    value = UNSURE  # only the start of a text, as in `[urgent] help`
+                record.fields.append((name, value))
 
     def _value(self, closers: str, depth: int, key: str = "", bare_key: bool = False) -> Any:
         first = self._text[self._at : self._at + 1]
+        if self._text.startswith("```", self._at):
+            return UNSURE
         if first in QUOTES:
             return self._string(closers, bare_key)
         if first not in _CLOSERS or (first == "(" and not closers):
@@ -159,9 +168,7 @@ class RecordReader:
         at = _end_of(syntax.SEPARATOR, self._text, self._at)
         if key := syntax.KEY.match(self._text, at):
             return not key["word"]
-        if closers:
-            return self._text.startswith(tuple(closers), at)
-        return at == len(self._text) or bool(syntax.FENCE_AT_END.match(self._text, at))
+        return bool((syntax.OBJECT_END if closers else syntax.REPLY_END).match(self._text, at))
 
     def _goes_on(self, end: int, closers: str, bare_key: bool, strays: int = 0) -> bool:
         """Say whether what stands at `end` can follow a value."""
@@ -180,12 +187,13 @@ class RecordReader:
             return bool(key["quoted"] or (separator and (key["field"] or bare_key)))
         if not closers and (at == len(text) or "\n" in separator or text.startswith("<", at)):
             return not (strays and self._cut_off)
-        if strays % 2 == 0 and separator and syntax.COMMENT.match(text, at):
+        set_apart = separator or text.startswith(("// ", "/* "), at)
+        if strays % 2 == 0 and set_apart and syntax.COMMENT.match(text, at):
             return True
         if strays:
             return False
         cut = at == len(text) or (separator.strip() and syntax.CUT_KEY.match(text, at))
-        return bool(cut or syntax.FENCE_AT_END.match(text, at))
+        return bool(cut or syntax.CLOSING_FENCE.match(text, at))
 
     def _may_be_cut(self, closers: str) -> bool:
         return self._at == len(self._text) and (self._cut_off or bool(closers))

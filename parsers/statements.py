@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import RouteParseError, unreadable
 from .records import Record, RecordReader
-from .syntax import FIELD_KEY, REASONING_TAG, ROUTE_KEY, plain_key
+from .syntax import FIELD_KEY, REASONING_TAGS, ROUTE_KEY, plain_key
 
 MAX_LENGTH = 250_000
 MAX_STATEMENTS = 500
@@ -15,15 +15,23 @@ MAX_STATEMENTS = 500
 _CONTEXT = 200  # characters of prose kept on each side of a statement
 _ECHO = 24  # so much of the prompt beside a statement shows that both were copied
 
-# The first lookahead only makes the search through prose faster.
+# What opens text that is not the answer, and what closes it.
+_TAGS = {f"<{tag}>": f"</{tag}>" for tag in REASONING_TAGS} | {"[think]": "[/think]"}
+_BLOCKS = {opener: re.escape(closer) for opener, closer in _TAGS.items()} | {
+    "```thinking": r"\n```(?!\w)",
+    "<|channel|>analysis": r"<\|channel\|>final(?:<\|message\|>)?",
+    "<< input >>": r"<< output[^<>]*>>",  # the stock prompt, echoed
+}
 _LANDMARK = re.compile(
-    rf"""(?=[{{｛*"'“‘`<\[drnc]) (?: (?P<record> [{{｛](?!\s*[{{｛])
-      | (?:\*\*|["'“‘`]|\b)(?:{FIELD_KEY})(?:\*\*|["'”’`])?[ ]*[:：=] )
-    | (?P<opens> <(?P<tag>{REASONING_TAG})> | \[THINK\] | (?P<input><<[ ]INPUT[ ]>>) )
-    | (?P<ends> </(?:{REASONING_TAG})> | \[/THINK\] ) )""",
+    rf"""(?=[{{｛*"'“‘`<\[drnc])  # only to pass prose faster
+    (?: (?P<record> [{{｛](?!\s*[{{｛])
+          | ["'“‘](?:{FIELD_KEY})["'”’][ ]*[:：=]
+          # Before an object, an unquoted key is the end of a sentence that introduces it.
+          | (?:\*\*|`|(?<![a-z_]))(?:{FIELD_KEY})(?:\*\*|`)?[ ]*[:：=](?![\s*\[]*[{{｛]) )
+      | (?P<opens> (?a:{"|".join(map(re.escape, _BLOCKS))}) )
+      | (?P<ends> {"|".join(map(re.escape, _TAGS.values()))} ) )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_OUTPUT_HEADING = re.compile(r"<< OUTPUT[^<>]*>>")
 _REST_OF_STRING = re.compile(r"""[^\n{]*["']\s*\}""")
 _ANY_ROUTE_KEY = re.compile(ROUTE_KEY, re.IGNORECASE)
 
@@ -97,9 +105,7 @@ def _scan(text: str, cut_off: bool, skip_blocks: bool = True) -> tuple[list[Stat
 
 
 def _end_of_block(text: str, opening: re.Match[str]) -> int:
-    closing = _OUTPUT_HEADING
-    if not opening["input"]:
-        closing = re.compile(rf"(?i)</{opening['tag']}>" if opening["tag"] else r"(?i)\[/THINK\]")
+    closing = re.compile(_BLOCKS[opening[0].lower()], re.IGNORECASE)
     end = closing.search(text, opening.end())
     return end.end() if end else len(text)
 

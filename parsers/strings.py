@@ -7,7 +7,17 @@ from typing import Any, Final
 UNSURE: Final[Any] = object()
 """Stands for a value that is cut off or has more than one reading."""
 
-QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’", "「": "」", "『": "』", "`": "`"}
+QUOTES = {
+    "＂": "＂",
+    '"': '"',
+    "'": "'",
+    "“": "”",
+    "”": "”",
+    "‘": "’",
+    "「": "」",
+    "『": "』",
+    "`": "`",
+}
 
 _ESCAPE = re.compile(
     r"""\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}

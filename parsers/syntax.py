@@ -6,7 +6,8 @@ from .strings import QUOTES
 
 ROUTE_KEY = r"destination|route\\?[_ -]?type"
 FIELD_KEY = rf"{ROUTE_KEY}|next\\?[_ -]?inputs|reason|confidence"
-REASONING_TAG = r"think|thinking|thought|reasoning|reflection|scratchpad|analysis"
+REASONING_TAGS = ("think", "thinking", "thought", "reasoning", "reflection", "analysis")
+_REASONING_TAG = "|".join(REASONING_TAGS)
 
 _QUOTED = "|".join(
     rf"{left}[^{left}{right}\\]*(?:\\.[^{left}{right}\\]*)*{right}"
@@ -15,7 +16,7 @@ _QUOTED = "|".join(
 # `\ remark` is how the stock router's prompt writes a comment.
 _LINE_COMMENT = r"(?://|\#|\\{1,2}[ ])"
 GAP = re.compile(rf"(?:[\s,;，；]+|{_LINE_COMMENT}[^\n]*|/\*.*?(?:\*/|\Z))*", re.DOTALL)
-SPACE = re.compile(r"(?:\s+|/\*.*?(?:\*/|\Z))*", re.DOTALL)
+SPACE = re.compile(r"(?:\s+|//[ ][^\n]*|/\*.*?(?:\*/|\Z))*", re.DOTALL)
 KEY = re.compile(
     rf"""(?:[-*][ ])? (?P<bold>\*\*)?
     (?: (?P<quoted>{_QUOTED}) | (?P<field>{FIELD_KEY}) | (?P<word>\w[\w-]*) )
@@ -27,9 +28,11 @@ SEPARATOR = re.compile(r"[\s,;，；]*")
 _REMARK = r'[^"\n]{0,200}'
 COMMENT = re.compile(rf'/\*|{_LINE_COMMENT}{_REMARK}(?:"{_REMARK}"{_REMARK}){{0,8}}(?:\n|\Z)')
 CUT_KEY = re.compile(r"""(?:"[^"]*(?:"\s*)?|'[^']*(?:'\s*)?|\w*\s*)\Z""")
-FENCE_AT_END = re.compile(r"`{3,9}\s*\Z")
+CLOSING_FENCE = re.compile(r"`{3,9}(?!\S)")
+REPLY_END = re.compile(r"(?:`{3,9}\s*)?\Z")
+OBJECT_END = re.compile(r"[}｝](?![^\n]{0,200}?\w)")
 MARKS = {left: re.compile(rf"\\.|[{left}{right}{{}}\n]", re.S) for left, right in QUOTES.items()}
-SWALLOWED = re.compile(rf"""(?:{ROUTE_KEY})["'”’]\s*[:：]|</(?:{REASONING_TAG})>""", re.IGNORECASE)
+SWALLOWED = re.compile(rf"""(?:{ROUTE_KEY})["'”’]\s*[:：]|</(?:{_REASONING_TAG})>""", re.IGNORECASE)
 NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|Infinity)|NaN")
 WORD = re.compile(r"[\w.+%-]+")
 BARE_END = re.compile(

@@ -167,3 +167,41 @@ def test_the_limits():
 
 def test_format_instructions_list_the_names():
     assert '"billing", "tech", "tech_support"' in PARSER.get_format_instructions()
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    [
+        "Here is the destination:",
+        "The JSON with destination and next_inputs:",
+        'Here is the value of "destination":',
+        "**Destination:**",
+        "Destination: billing\nReason:",
+        'Reason: "charged twice" is about money.',
+        "Destination: the team that handles money",
+        "I'm not sure, but this is my pick:",
+        "It cannot be tech:",
+        "Nothing is wrong with the input, so here it is:",
+    ],
+)
+def test_prose_that_stock_passes_over_is_passed_over(lead_in):
+    body = '{"destination": "billing", "next_inputs": "charged twice"}'
+    reply = f"{lead_in}\n```json\n{body}\n```"
+    assert PARSER.parse(reply) == stock.RouterOutputParser().parse(reply) == ROUTE
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "{destination: tech, next_inputs: a } b}",
+        "{destination: tech, next_inputs: (urgent) help}",
+        "destination: tech\nnext_inputs: [urgent] help",
+        "destination: tech\nnext_inputs: one line\nand another",
+        "destination: tech\nnext_inputs:\nreason: a bug",
+        "destination: tech\nnext_inputs:\n  input: help",
+        '{"destination": "tech", "next_inputs": "a"} {"destination": "tech", "next_inputs": "b"}',
+    ],
+)
+def test_an_input_with_two_readings_is_not_used(reply):
+    decision = PARSER.decide(reply)
+    assert (decision.destination, decision.next_inputs) == ("tech", None)
