@@ -8,21 +8,26 @@ import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import table
 from .classes import Class, Classes
 from .file import File
 from .pydantic_models import moving_models
 
+if TYPE_CHECKING:
+    from .receivers import Receivers
+
 
 class Project:
-    def __init__(self, texts: Mapping[Path, str], source: str, target: str) -> None:
+    def __init__(self, texts: Mapping[Path, str], root: Path, source: str, target: str) -> None:
         self.texts = texts
         self.source = source
         self.target = target
         self.target_name = f"LangChain {target}"
         self.packages: set[str] = set()
         """The distributions that the upgraded files import from."""
+        self._root = root
         self._files: dict[Path, File | None] = {}
 
     def reaches(self, line: str) -> bool:
@@ -50,6 +55,21 @@ class Project:
     def classes(self) -> Classes:
         paths = (path for path, text in self.texts.items() if re.search(r"\bclass\s", text))
         return Classes(filter(None, map(self.file, paths)))
+
+    @cached_property
+    def receivers(self) -> Receivers:
+        from .receivers import Receivers  # the analysis itself may ask this package for names
+
+        return Receivers(self.texts, self._root)
+
+    def has_own_method(self, name: str) -> bool:
+        """Tell whether a class of the project that is not LangChain's has this method."""
+        return name in self._own_methods
+
+    @cached_property
+    def _own_methods(self) -> set[str]:
+        others = (own for own in self.classes if not self.classes.is_langchain_model(own))
+        return {getattr(member, "name", "") for own in others for member in own.node.body}
 
     def moving_models(self, file: File) -> list[Class]:
         """Return the classes in `file` that this upgrade takes from pydantic 1 to 2."""

@@ -20,13 +20,16 @@ from .rules import (
     model_validators,
     openai_options,
     pydantic_imports,
+    removed_calls,
     retriever_methods,
     star_imports,
     string_paths,
     template_fields,
 )
 
+# Where two rules add text at one place, the earlier rule is the inner one.
 RULES = (
+    removed_calls,
     imported_names,
     imported_modules,
     star_imports,
@@ -52,8 +55,10 @@ def upgrade(
     """
     if target not in table.LINES:
         raise ValueError(f"the target must be one of {', '.join(table.LINES)}, not {target!r:.40}")
+    if not any(re.search("langchain|chainkeep", text) for text in texts.values()):
+        return Upgrade({}, [])
     pins = requirements.read_pins(root, selected)
-    project = Project(texts, requirements.source_line(pins), target)
+    project = Project(texts, root, requirements.source_line(pins), target)
     result = Upgrade({}, [])
     for path in sorted(texts.keys() & set(selected)):
         if file := project.file(path):

@@ -37,6 +37,7 @@ class Scopes:
             key=lambda binding: binding.statement.lineno,
         )
         self.reads: dict[str, list[ast.Name]] = {}
+        self._assigned: dict[str, ast.expr] = {}
         # By name and scope, the line of each statement that binds it, and its import if it is one.
         self._binders: dict[str, dict[ast.AST, list[tuple[int, Binding | None]]]] = {}
         for binding in self.imports:
@@ -46,6 +47,8 @@ class Scopes:
                 self.reads.setdefault(node.id, []).append(node)
             elif isinstance(node, ast.Name):
                 self._bind(node.id, node)
+                if isinstance(statement := self.parents[node], ast.Assign):
+                    self._assigned[node.id] = statement.value
             elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
                 self._bind(node.name, node)
             elif isinstance(node, ast.ExceptHandler) and node.name:
@@ -75,6 +78,11 @@ class Scopes:
                     return next(found for _, found in binders[scope] if found)
                 return found
         return None
+
+    def constant(self, node: ast.expr) -> ast.expr:
+        """Return what a name is assigned, if the file binds it once. Return any other node as is."""
+        name = getattr(node, "id", "")
+        return self._assigned.get(name, node) if len(self.meanings(name)) == 1 else node
 
     def meanings(self, name: str) -> list[Binding | None]:
         """Return each binding of `name` in any scope: an import, or None for anything else."""

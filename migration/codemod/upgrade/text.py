@@ -55,6 +55,17 @@ class Text:
     def replace(self, node: Node, new: str) -> None:
         self.splice(self.start(node), self.end(node), new)
 
+    def wrap(self, node: Node, opening: str, closing: str) -> None:
+        self.insert(self.start(node), opening)
+        self.insert(self.end(node), closing)
+
+    def is_placed(self, node: ast.expr) -> bool:
+        """Before Python 3.12, a node in an f-string of several lines can have a wrong place."""
+        try:
+            return ast.dump(ast.parse(f"({self.of(node)})", mode="eval").body) == ast.dump(node)
+        except (SyntaxError, IndexError):
+            return False
+
     def rename_attribute(self, node: ast.Attribute, new: str) -> None:
         self.splice(self.end(node) - len(node.attr), self.end(node), new)
 

@@ -56,7 +56,7 @@ def _annotate(file: File, own: Class, statement: ast.Assign, declared: set[str])
             return None
         annotation = file.need("typing", "ClassVar", statement)
     else:
-        inferred = _type_of(statement.value)
+        inferred = _type_of(file.scopes.constant(statement.value))
         inferred = WIDER.get(name, inferred) if inferred else None
         annotation = inferred or file.need("typing", "Any", statement)
     declared.add(name)

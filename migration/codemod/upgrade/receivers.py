@@ -1,0 +1,90 @@
+"""What sort of LangChain object a method is called on, by the whole-project analysis."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from .. import catalog
+from ..analysis import analyse
+from ..analysis.values import UNKNOWN, Class, External, Function, Instance, Made, Value
+from . import table
+from .file import canonical_path
+
+UNSEEN, OTHER = "unseen", "other"
+SORTS = ("chat", "llm", "model", "retriever", "tool")
+
+
+class Receivers:
+    def __init__(self, texts: Mapping[Path, str], root: Path) -> None:
+        self._facts = analyse(texts, root)
+        self._declared = {found.annotated: found.names for found in self._facts.annotations}
+        self._nodes: dict[Path, dict[object, ast.AST]] = {}
+
+    def sorts(self, path: Path, node: ast.expr, method: str) -> set[str]:
+        """Return each of SORTS that `node` may be, with UNSEEN and OTHER for the rest.
+
+        An object that has a `method` of its own is OTHER.
+        """
+        if path not in self._nodes:
+            tree = self._facts.tree(path)
+            self._nodes[path] = {_place(found): found for found in (ast.walk(tree) if tree else ())}
+        twin = self._nodes[path].get(_place(node), node)
+        sorts = {self._sort(value, method) for value in self._facts.objects(twin)} or {UNSEEN}
+        if UNSEEN in sorts:
+            declared = {self._sort_of_class(value, method) for value in self._annotation(twin)}
+            if declared.intersection(SORTS):
+                return (sorts - {UNSEEN}) | declared.intersection(SORTS)
+        return sorts
+
+    def _annotation(self, node: ast.AST) -> list[Value]:
+        """Return the classes that a parameter or a field is declared to hold."""
+        cells = [self._facts.cells[node]] if node in self._facts.cells else []
+        if isinstance(node, ast.Attribute):
+            owners = [v.of for v in self._facts.values(node.value) if isinstance(v, Instance)]
+            cells += [
+                c.fields[node.attr] for own in owners for c in own.ancestry if isinstance(c, Class)
+            ]
+        return [v for cell in cells for _, named in self._declared.get(cell, ()) for v in named]
+
+    def _sort(self, value: Value, method: str) -> str:
+        if isinstance(value, Instance):
+            return self._sort_of_class(value.of, method)
+        if isinstance(value, Made):
+            return UNSEEN if value.method else _stock_sort(value.dotted)
+        if isinstance(value, Function):
+            marks = (getattr(d, "func", d) for d in getattr(value.node, "decorator_list", ()))
+            paths = _paths(v for mark in marks for v in self._facts.values(mark))
+            return "tool" if "langchain_core.tools.tool" in map(canonical_path, paths) else OTHER
+        is_unseen = value is UNKNOWN or (isinstance(value, External) and method != "__call__")
+        return UNSEEN if is_unseen else OTHER
+
+    def _sort_of_class(self, value: Value, method: str) -> str:
+        if not isinstance(value, Class):
+            return _stock_sort(value.dotted) if isinstance(value, External) else OTHER
+        sort = next((s for s in map(_stock_sort, _paths(value.ancestry)) if s in SORTS), OTHER)
+        overrides = any(isinstance(c, Class) and method in c.scope.bound for c in value.ancestry)
+        # A retriever's override is renamed, so its callers change too.
+        return OTHER if overrides and not (sort == "retriever" and "relevant" in method) else sort
+
+
+def _stock_sort(dotted: str) -> str:
+    name = catalog.class_name(dotted)
+    module, _, factory = dotted.partition(f".{name}")
+    if table.canonical(module, name) and name[0].isupper():
+        sort = table.kind(module, name)
+        is_instance = not factory or factory.startswith(".from_")
+        return UNSEEN if not is_instance else sort if sort in SORTS else OTHER
+    if catalog.is_model(dotted):
+        return "chat" if "chat" in name.lower() else "llm" if name.endswith("LLM") else "model"
+    return "retriever" if catalog.is_retriever(dotted) else UNSEEN
+
+
+def _paths(values: Iterable[Value]) -> list[str]:
+    return [value.dotted for value in values if isinstance(value, External)]
+
+
+def _place(node: ast.AST) -> object:
+    parts = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+    return type(node), *(getattr(node, part, None) for part in parts)
