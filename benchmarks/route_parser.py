@@ -28,7 +28,7 @@ COSTLY = {
     "keys without braces": ("", "reason: a\n"),
     "reasoning blocks": ("", "<think></think>"),
     "stray quotes": (OPEN_INPUT, '"a'),
-    "escapes": (OPEN_INPUT + '"', "\\n"),
+    "escapes": (OPEN_INPUT + '"\n', "\\n"),
     "list items": (OPEN_INPUT + "[", "1,"),
     "an open key": ('{"', "\\n"),
 }

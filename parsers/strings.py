@@ -44,8 +44,8 @@ def unescape(body: str, quote: str) -> Any:
         if letter in "\\/bfnrt" or (letter == "u" and len(escape) > 2):
             escaped = True
             return str(json.loads(f'"{escape}"'))
-        if quote == "'" and len(escape) > 2:  # Python's own escapes
-            escaped = True
+        if len(escape) > 2:  # Python's own escapes, which in JSON's quotes may be a copy too
+            escaped, copied = True, copied or quote != "'"
             return chr(int(escape[2:], 16))
         copied = True
         return escape

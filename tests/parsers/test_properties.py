@@ -1,7 +1,8 @@
 import json
+import re
 from contextlib import suppress
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from chainkeep.parsers import RouteParseError, RouteParser
@@ -49,9 +50,11 @@ def test_valid_json_keeps_next_inputs_exactly(case):
 
 @given(st.sampled_from(NAMES), values)
 def test_a_python_literal_keeps_next_inputs_exactly(name, next_inputs):
-    if "inf" not in repr(next_inputs) and "\\ud83d\\ude" not in repr(next_inputs):
-        decision = PARSER.decide(repr({"destination": name, "next_inputs": next_inputs}))
-        assert (decision.destination, decision.next_inputs) == (name, next_inputs)
+    reply = repr({"destination": name, "next_inputs": next_inputs})
+    assume(not re.search(r"inf|\\ud83d\\ud[c-f]", reply))  # these do not spell the same in JSON
+    assume(not ('"' in reply and re.search(r"\\[xU]", reply)))  # two readings
+    decision = PARSER.decide(reply)
+    assert (decision.destination, decision.next_inputs) == (name, next_inputs)
 
 
 @given(valid_replies(), st.booleans())

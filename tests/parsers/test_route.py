@@ -194,6 +194,7 @@ def test_prose_that_stock_passes_over_is_passed_over(lead_in):
     "reply",
     [
         "{destination: tech, next_inputs: a } b}",
+        r'{"destination": "tech", "next_inputs": "C:\xfer"}',
         "{destination: tech, next_inputs: (urgent) help}",
         "destination: tech\nnext_inputs: [urgent] help",
         "destination: tech\nnext_inputs: one line\nand another",
