@@ -66,7 +66,8 @@ def _narrow(
         start, new_start = start + 1, new_start + 1
     while start < stop and new_start < new_stop and old[stop - 1] == new[new_stop - 1]:
         stop, new_stop = stop - 1, new_stop - 1
-    before, after = old[start:stop], new[new_start:new_stop]
+    before: Sequence[AnyStr] = old[start:stop]
+    after: Sequence[AnyStr] = new[new_start:new_stop]
     if len(before) * len(after) < SMALL_STRETCH:
         for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
             if tag != "equal":

@@ -1,5 +1,6 @@
 """Open a file as the kind of source that it is."""
 
+import json
 from pathlib import Path
 
 from .module import Module
@@ -15,5 +16,7 @@ def read(path: Path) -> Source:
         raise UnreadableSource(error.strerror) from error
     try:
         return Notebook(path, content) if path.suffix == ".ipynb" else Module(path, content)
+    except json.JSONDecodeError as error:
+        raise UnreadableSource(f"the notebook is not valid JSON: {error}") from error
     except (SyntaxError, ValueError, LookupError, RecursionError) as error:
         raise UnreadableSource(str(error)[:200]) from error

@@ -22,7 +22,7 @@ def write_all(changes: Iterable[Change]) -> None:
     undoing are renames, which need no room on the disk.
     """
     rendered = [(source, source.render(new_text)) for source, new_text in changes]
-    with _interrupts_held(), ExitStack() as cleanup:
+    with _interrupts_held() as interrupts, ExitStack() as cleanup:
         staged = [
             (source, _stage(source, content, cleanup), _stage(source, source.original, cleanup))
             for source, content in rendered
@@ -30,6 +30,8 @@ def write_all(changes: Iterable[Change]) -> None:
         ]
         for source, _, _ in staged:
             _check_untouched(source)
+        if interrupts:
+            raise InterruptedError(errno.EINTR, "interrupted before any file was changed")
         with ExitStack() as undo:
             for source, new, old in staged:
                 os.replace(new, source.path)
@@ -64,14 +66,14 @@ def _stage(source: Source, content: bytes, cleanup: ExitStack) -> Path:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Deliver Ctrl-C and its like only once the block is over."""
+def _interrupts_held() -> Iterator[list[int]]:
+    """Deliver Ctrl-C and its like only once the block is over. The block sees those that wait."""
     received: list[int] = []
     # Python runs signal handlers in the main thread alone.
     held = INTERRUPTS if threading.current_thread() is threading.main_thread() else []
     handlers = {n: signal.signal(n, lambda number, _: received.append(number)) for n in held}
     try:
-        yield
+        yield received
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

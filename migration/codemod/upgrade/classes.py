@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from . import table
 from .file import File
 
-PYDANTIC = re.compile(r"(pydantic|langchain\w*\.pydantic_v1)\.(?!v1\.)(?:\w+\.)*(?P<name>\w+)")
+PYDANTIC = re.compile(r"(pydantic|langchain\w*\.pydantic_v1)\.(?:\w+\.)*(?P<name>\w+)")
+SHIM = re.compile(r"langchain\w*\.pydantic_v1\b")
+VERSION_1 = re.compile(rf"{SHIM.pattern}|pydantic\.v1\b")
+WRAPPER = re.compile(r"chainkeep\.(chains|routers)\..*Chain$")
 PLAIN_KINDS = ("", "store", "handler")
 
 
@@ -58,9 +61,10 @@ class Classes:
             return None
         *modules, name = (path or getattr(node, "id", "")).split(".")
         found = self._by_name.get(name, [])
-        if not path and file.scopes.meanings(name):
+        if not path and file.scopes.is_bound(name):
             local = [own for own in found if own.file is file]
-            return ([own for own in local if own.node.lineno < node.lineno] or local or [None])[-1]
+            earlier = [own for own in local if own.node.lineno < node.lineno]
+            return (earlier or local)[-1] if local else None
         wanted = tuple(filter(None, modules))
 
         def likeness(own: Class) -> tuple[bool, int]:
@@ -91,14 +95,12 @@ class Classes:
 
     def is_langchain_model(self, own: Class) -> bool:
         """Tell whether a class is a pydantic model by way of a LangChain class."""
-        paths = (m.file.scopes.path(base) or "" for m in self.lineage(own) for base in _bases(m))
-        is_wrapper = any(re.match(r"chainkeep\.(chains|routers)\..*Chain$", p) for p in paths)
-        return is_wrapper or not self.kinds(own).issubset(PLAIN_KINDS)
+        return self.inherits(own, WRAPPER) or not self.kinds(own).issubset(PLAIN_KINDS)
 
-    def is_shim_model(self, own: Class) -> bool:
-        """Tell whether a class inherits from the `BaseModel` of LangChain's `pydantic_v1`."""
+    def inherits(self, own: Class, origin: re.Pattern[str]) -> bool:
+        """Tell whether a class has an ancestor whose import path starts with `origin`."""
         paths = (m.file.scopes.path(base) or "" for m in self.lineage(own) for base in _bases(m))
-        return any(re.match(r"langchain\w*\.pydantic_v1\..*BaseModel$", path) for path in paths)
+        return any(map(origin.match, paths))
 
 
 def kind_of(path: str | None) -> str:

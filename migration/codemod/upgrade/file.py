@@ -23,6 +23,7 @@ class File:
         self.calls = [node for node in self.scopes.nodes if isinstance(node, ast.Call)]
         self.notes: list[Note] = []
         self._blocks = find_blocks(self.text, self.scopes.nodes)
+        self._starred = [m for _, (m, name, _) in self.scopes.imports if m and name == "*"]
         self._needed: dict[Imported, int] = {}
 
     def note(self, node: Node, code: str, message: str) -> None:
@@ -33,9 +34,9 @@ class File:
         path = self.scopes.path(node)
         if path:
             return canonical_path(path)
-        if isinstance(node, ast.Name) and not self.scopes.meanings(node.id):
-            for _, (module, name, _) in self.scopes.imports:
-                if name == "*" and module and table.offers(module, node.id):
+        if isinstance(node, ast.Name) and not self.scopes.is_bound(node.id):
+            for module in self._starred:
+                if table.offers(module, node.id):
                     return table.canonical(module, node.id)
         return None
 
@@ -71,7 +72,7 @@ class File:
         return binding.statement.lineno <= at.lineno and holder in self.scopes.ancestors(at)
 
     def _is_taken(self, name: str, meaning: str) -> bool:
-        paths = [found and found.path for found in self.scopes.meanings(name)]
+        paths = list(self.scopes.meanings(name))
         paths += [".".join(filter(None, new[:2])) for new in self._needed if new.bound == name]
         if not paths:
             return name in self.scopes.reads

@@ -166,7 +166,7 @@ def find_blocks(text: Text, nodes: list[ast.AST]) -> dict[Import, ImportBlock]:
         for previous, statement in zip([None, *body], body):
             if isinstance(statement, (ast.Import, ast.ImportFrom)):
                 follows = runs and runs[-1][-1] is previous
-                gap = text.source[text.end(previous) : text.start(statement)] if follows else ""
+                gap = text.source[text.end(runs[-1][-1]) : text.start(statement)] if follows else ""
                 if not follows or "#" in gap.partition("\n")[2]:
                     runs.append([])
                 runs[-1].append(statement)

@@ -17,7 +17,7 @@ def adapt_arguments(file: File, call: ast.Call) -> None:
         message = "check the unpacked arguments: invoke() takes callbacks and tags in `config`"
         file.note(call, "removed-call", message)
     # Each argument after the input, with where it starts, where its value starts, and its end.
-    options: list[tuple[str | None, int, int, int]] = []
+    options: list[tuple[str, int, int, int]] = []
     ends = [text.argument_end(call, node) for node in call.args]
     for name, previous, end in zip(POSITIONAL, ends, ends[1:]):
         start = text.next_token(text.next_token(previous) + 1)
@@ -30,7 +30,7 @@ def adapt_arguments(file: File, call: ast.Call) -> None:
         if keyword.arg in INPUTS and not call.args:
             text.splice(start, value, "" if keyword is call.keywords[0] else "input=")
         ends.append(text.argument_end(call, keyword))
-        options.append((keyword.arg, start, value, ends[-1]))
+        options.append((keyword.arg or "", start, value, ends[-1]))
     for name, start, value, _ in options:
         if name == "stop" and start == value:
             text.insert(start, "stop=")
@@ -38,7 +38,7 @@ def adapt_arguments(file: File, call: ast.Call) -> None:
 
 
 def _gather_config(
-    file: File, call: ast.Call, options: list[tuple[str | None, int, int, int]], ends: list[int]
+    file: File, call: ast.Call, options: list[tuple[str, int, int, int]], ends: list[int]
 ) -> None:
     if not options:
         return

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import table
-from .classes import Class, Classes
+from .classes import VERSION_1, Class, Classes
 from .file import File
 from .pydantic_models import moving_models
 
@@ -48,7 +48,7 @@ class Project:
         """Return a file, or None if it does not parse."""
         if path not in self._files:
             tree = parse(self.texts[path])
-            self._files[path] = tree and File(path, self.texts[path], tree)
+            self._files[path] = File(path, self.texts[path], tree) if tree else None
         return self._files[path]
 
     @cached_property
@@ -77,9 +77,7 @@ class Project:
 
     @cached_property
     def has_models_on_v1(self) -> bool:
-        return any(
-            self.classes.is_shim_model(own) and own not in self._moving for own in self.classes
-        )
+        return not self._on_version_1 <= self._moving
 
     def words_of_importers(self, path: Path) -> set[str]:
         """Return the words that other files may take from the module at `path`."""
@@ -90,14 +88,18 @@ class Project:
         if not self.reaches("0.3"):
             return set()
         moving = moving_models(self.classes, self.target)
-        return moving if self.crosses("0.3") else set(filter(self.classes.is_shim_model, moving))
+        return moving if self.crosses("0.3") else moving & self._on_version_1
+
+    @cached_property
+    def _on_version_1(self) -> set[Class]:
+        return {own for own in self.classes if self.classes.inherits(own, VERSION_1)}
 
     @cached_property
     def _taken(self) -> dict[str, set[str]]:
         taken: dict[str, set[str]] = {}
         for text in self.texts.values():
             for module, names in re.findall(
-                r"(?m)^[ \t]*from [\w.]*?(\w+) import (\([^()]*|.*)", text
+                r"(?m)^[ \t]*from \.*(?:\w+\.)*(\w+) import (\([^()]*|.*)", text
             ):
                 words = re.findall(r"\w+", text if names.startswith("*") else names)
                 taken.setdefault(module, set()).update(words)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from .classes import PLAIN_KINDS, Class, Classes, kind_of
+from .classes import PLAIN_KINDS, SHIM, VERSION_1, Class, Classes, kind_of
 
 
 def moving_models(classes: Classes, target: str) -> set[Class]:
@@ -15,10 +15,10 @@ def moving_models(classes: Classes, target: str) -> set[Class]:
     into prompts. On 0.3 none can stay: PydanticOutputParser cannot describe them there.
     """
     moving = [own for own in classes if classes.is_langchain_model(own)]
-    on_shim = {own for own in classes if classes.is_shim_model(own)}
+    on_one = {own for own in classes if classes.inherits(own, VERSION_1)}
     # The two versions can neither inherit from each other nor hold each other.
     linked: dict[Class, list[Class]] = {}
-    for own in {*moving, *on_shim}:
+    for own in {*moving, *on_one}:
         types = [
             part
             for s in own.node.body
@@ -26,11 +26,11 @@ def moving_models(classes: Classes, target: str) -> set[Class]:
             for part in _held(s.annotation)
         ]
         others = [*classes.lineage(own), *(classes.named(own.file, part) for part in types)]
-        for other in on_shim.intersection(others):
+        for other in on_one.intersection(others):
             linked.setdefault(own, []).append(other)
             linked.setdefault(other, []).append(own)
         holds_stock = any(kind_of(own.file.canonical(part)) not in PLAIN_KINDS for part in types)
-        if holds_stock or target == "0.3":
+        if holds_stock or (target == "0.3" and classes.inherits(own, SHIM)):
             moving.append(own)
     found = set(moving)
     for own in moving:

@@ -91,7 +91,7 @@ def _pins(path: Path, text: str) -> Iterator[Pin]:
 
 def _bounds(bounds: str) -> tuple[Version, Version]:
     lowest: Version = ()
-    limits = [(10**9,)]
+    limits: list[Version] = [(10**9,)]
     for operator, number, star in re.findall(r"([<>=~^!]*)\s*(\d+(?:\.\d+)*)(\.\*)?\w*", bounds):
         parts = [int(part) for part in number.split(".")]
         if operator == "<":

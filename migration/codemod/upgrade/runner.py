@@ -74,11 +74,16 @@ def upgrade(
 
 
 def _upgraded(file: File, project: Project) -> str:
-    for rule in RULES:
-        rule.apply(file, project)
-    new = file.rewritten()
+    try:
+        for rule in RULES:
+            rule.apply(file, project)
+        new = file.rewritten()
+    except RecursionError:
+        new = None
     if new == file.text.source or (new is not None and parse(new)):
         return new
-    message = "the file is left as it was: its upgrade would not be valid Python"
+    message = (
+        "the file is left as it was: its changes could not be made safely, so upgrade it by hand"
+    )
     file.notes.append(Note(file.path, None, "not-upgraded", message))
     return file.text.source

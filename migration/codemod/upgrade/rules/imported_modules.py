@@ -38,12 +38,26 @@ def apply(file: File, project: Project) -> None:
         ]
         if not _swap_module(file, project, bindings, [use for _, use in uses]):
             left = [use for found, use in uses if not _import_name(file, project, found, use)]
+            stays = any(_is_there(found, project) for found in bindings)
             for binding in bindings:
-                _tidy(file, project, binding, left, had_uses=bool(uses))
+                if stays and not _is_there(binding, project) and _is_spare(binding, left):
+                    file.replace_import(binding, [])
+                else:
+                    _tidy(file, project, binding, left, had_uses=bool(uses))
 
 
 def _full_name(binding: Binding) -> str:
     return ".".join(filter(None, binding.name[:2]))
+
+
+def _is_there(binding: Binding, project: Project) -> bool:
+    return table.module_on(_full_name(binding), project.target) == _full_name(binding)
+
+
+def _is_spare(binding: Binding, left: list[Use]) -> bool:
+    """Tell whether `import a.b` is needed for no more than the name `a`."""
+    module = _full_name(binding)
+    return binding.path != module and not any(use.module.startswith(module) for use in left)
 
 
 def _use(file: File, binding: Binding, node: ast.expr) -> Use:
@@ -106,13 +120,13 @@ def _import_name(file: File, project: Project, binding: Binding, use: Use) -> bo
 def _tidy(file: File, project: Project, binding: Binding, left: list[Use], had_uses: bool) -> None:
     """Drop an import that nothing needs any longer, or report it if it cannot stay."""
     module = _full_name(binding)
-    is_there = table.module_on(module, project.target) == module
+    is_there = _is_there(binding, project)
     is_shared = binding.name.bound in project.words_of_importers(file.path)
     if not left and not is_shared and (had_uses or not is_there):
         file.replace_import(binding, [])
     elif is_there:
         project.require(module)
-    elif binding.path != module and not any(use.module.startswith(module) for use in left):
+    elif _is_spare(binding, left):
         file.replace_import(binding, [Imported(None, binding.path)])
     else:
         message = f"{project.target_name} has no module {module}"

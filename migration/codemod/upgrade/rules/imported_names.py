@@ -14,9 +14,10 @@ def apply(file: File, project: Project) -> None:
         module, name, alias = binding.name
         if not module or not table.covers(module) or "pydantic_v1" in (name, *module.split(".")):
             continue
-        if name != "*" and not table.names_module(module, name):
-            if new := follow(file, project, binding.statement, module, name):
-                file.replace_import(binding, [Imported(new, name, alias)])
+        if name == "*" or table.names_module(module, name):
+            continue
+        if new := follow(file, project, binding.statement, module, name):
+            file.replace_import(binding, [Imported(new, name, alias)])
 
 
 def follow(file: File, project: Project, node: Node, module: str, name: str) -> str | None:

@@ -32,7 +32,7 @@ def apply(file: File, project: Project) -> None:
         if found["family"] == "llms":
             model = given.get("model_name", given.get("model"))
             if isinstance(model, ast.Constant) and CHAT_MODEL.match(str(model.value)):
-                message = "langchain-openai's OpenAI does not switch to the chat API for this model: use ChatOpenAI"
+                message = "OpenAI no longer switches to the chat API for this model: use ChatOpenAI"
                 file.note(call, "model-option", message)
             continue
         if "max_tokens" in given and project.crosses("0.3") and "Azure" not in found[0]:

@@ -3,47 +3,52 @@
 from __future__ import annotations
 
 import ast
-import re
 
+from ..classes import SHIM, VERSION_1
 from ..file import File
 from ..import_block import Imported
 from ..project import Project
 from ..pydantic_models import is_class_type
 from ..scopes import Binding
 
-SHIM = re.compile(r"langchain\w*\.pydantic_v1\b")
 ONLY_IN_V1 = {"BaseSettings", "PyObject", "ConstrainedStr", "ConstrainedInt", "Required", "NoneStr"}
 
 
 def apply(file: File, project: Project) -> None:
-    if not project.reaches("0.3"):
-        return
     moving = {own.node for own in project.moving_models(file)}
-    for binding in file.scopes.imports:
-        module, name, _ = binding.name
-        if not SHIM.match(f"{module}.{name}" if module else name):
+    for binding in file.scopes.imports if project.reaches("0.3") else ():
+        module, name, alias = binding.name
+        path = f"{module}.{name}" if module else name
+        if not VERSION_1.match(path):
+            continue
+        uses = file.scopes.uses(binding)
+        on_two = [use for use in uses if name not in ONLY_IN_V1 and _is_in(file, use, moving)]
+        if not SHIM.match(path) and not (on_two and (module or alias)):
             continue
         project.require("pydantic")
-        uses = file.scopes.uses(binding)
-        is_whole_module = not module or not SHIM.match(module)
-        if name == "*" or (is_whole_module and not binding.name.alias and not module):
+        if name == "*" or not (module or alias):
             _rename_everywhere(file, binding, "pydantic" if moving else "pydantic.v1")
-            continue
-        on_two = [use for use in uses if name not in ONLY_IN_V1 and _is_in(file, use, moving)]
-        if name == "ValidationError" or not uses:
-            needs_two = bool(moving) or project.target == "0.3"
+        elif on_two == uses != [] or (SHIM.match(path) and _prefers_two(file, project, binding)):
+            file.replace_import(binding, [_renamed(binding, "pydantic")])
         else:
-            only_types = all(is_class_type(file.scopes.parents[use]) for use in uses)
-            needs_two = len(on_two) == len(uses) or (
-                project.target == "0.3" and name not in ONLY_IN_V1
-            )
-            needs_two = needs_two or (only_types and not project.has_models_on_v1)
-        file.replace_import(
-            binding, [_renamed(binding, "pydantic" if needs_two else "pydantic.v1")]
-        )
-        for use in () if needs_two else on_two:
-            package = file.need(None, "pydantic", use, beside=binding.statement)
-            file.text.replace(use, package if is_whole_module else f"{package}.{name}")
+            if SHIM.match(path):
+                file.replace_import(binding, [_renamed(binding, "pydantic.v1")])
+            for use in on_two:
+                package = file.need(None, "pydantic", use, beside=binding.statement)
+                file.text.replace(
+                    use, package if VERSION_1.fullmatch(path) else f"{package}.{name}"
+                )
+
+
+def _prefers_two(file: File, project: Project, binding: Binding) -> bool:
+    """Tell whether a name belongs to pydantic 2 although it is used outside the moving classes."""
+    if binding.name.name in ONLY_IN_V1:
+        return False
+    uses = file.scopes.uses(binding)
+    only_types = all(is_class_type(file.scopes.parents[use]) for use in uses)
+    if project.target == "0.3" or (only_types and not project.has_models_on_v1):
+        return True
+    return binding.name.name == "ValidationError" and bool(project.moving_models(file))
 
 
 def _is_in(file: File, use: ast.Name, moving: set[ast.ClassDef]) -> bool:
@@ -57,9 +62,9 @@ def _is_in(file: File, use: ast.Name, moving: set[ast.ClassDef]) -> bool:
 
 def _renamed(binding: Binding, package: str) -> Imported:
     module, name, alias = binding.name
-    if module and SHIM.match(module):
-        return Imported(SHIM.sub(package, module), name, alias)
-    return Imported(None, SHIM.sub(package, binding.path), binding.name.bound)
+    if module and VERSION_1.match(module):
+        return Imported(VERSION_1.sub(package, module), name, alias)
+    return Imported(None, VERSION_1.sub(package, binding.path), binding.name.bound)
 
 
 def _rename_everywhere(file: File, binding: Binding, package: str) -> None:

@@ -1,0 +1,75 @@
+import pytest
+
+HEAD = """\
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI, OpenAI
+llm, chat = OpenAI(), ChatOpenAI(temperature=0)
+either = llm if flag else chat
+@tool
+def search(query): ...
+"""
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ("llm('x')", "llm.invoke('x')"),
+        ("llm(llm(prompt='x'), ['.'])", "llm.invoke(llm.invoke('x'), stop=['.'])"),
+        ("(either)(x, (s), c)", '(either).invoke(x, stop=(s), config={"callbacks": c})'),
+        ("llm.predict(stop=s, text='x')", "llm.invoke(stop=s, input='x')"),
+        ("chat.predict('x').strip()", "chat.invoke('x').content.strip()"),
+        ("chat.call_as_llm('é')", "chat.invoke('é').content"),
+        ("await chat.apredict('x')", "(await chat.ainvoke('x')).content"),
+        ("run(chat.apredict('x'))", "run((chat | StrOutputParser()).ainvoke('x'))"),
+        ("either.predict('x')", "(either | StrOutputParser()).invoke('x')"),
+        ("map(chat.predict, xs)", "map((chat | StrOutputParser()).invoke, xs)"),
+        ("chat.predict_messages(m, functions=f)", "chat.invoke(m, functions=f)"),
+        ("llm.predict_messages(m)", "AIMessage(content=llm.invoke(m))"),
+        (
+            "llm(x, tags=t, n=1, callbacks=c,)",
+            'llm.invoke(x, config={"tags": t, "callbacks": c}, n=1,)',
+        ),
+        ('f"{llm(x, tags=t)}"', 'f"{llm.invoke(x, config=dict(tags=t))}"'),
+        ("db.as_retriever().get_relevant_documents(query=q)", "db.as_retriever().invoke(q)"),
+        ("await found.aget_relevant_documents(q)", "await found.ainvoke(q)"),
+        ("search('x')", "search.run('x')"),
+        ("def f(m: ChatOpenAI): m.predict(x)", "def f(m: ChatOpenAI): m.invoke(x).content"),
+    ],
+)
+def test_rewrites(before, after, upgraded):
+    assert upgraded(HEAD + before) == HEAD + after
+    assert upgraded.notes == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(llm): return llm.predict(x), llm(x)",
+        "llm = Pipeline(); llm.predict(x), llm(x)",
+        "class Own(OpenAI):\n    def predict(self, x): ...\nOwn().predict(x)",
+        "class Own:\n    def get_relevant_documents(self, q): ...\nOwn().get_relevant_documents(q)",
+    ],
+)
+def test_a_name_alone_decides_nothing(code, upgraded):
+    assert upgraded(HEAD + code) == HEAD + code
+    assert upgraded.notes == []
+
+
+@pytest.mark.parametrize("code", ["(llm if flag else load())(x)", "either.predict_messages(m)"])
+def test_doubt_is_reported(code, upgraded):
+    assert upgraded(HEAD + code) == HEAD + code
+    assert upgraded.codes == ["removed-call"]
+
+
+def test_a_model_is_followed_from_another_file(upgraded):
+    new = upgraded('"""Ask."""\nfrom models import either\neither.predict(x)\n', models=HEAD)
+    assert new == (
+        '"""Ask."""\nfrom langchain_core.output_parsers import StrOutputParser\n'
+        "from models import either\n(either | StrOutputParser()).invoke(x)\n"
+    )
+
+
+def test_calls_stay_where_the_target_has_them(upgraded):
+    assert upgraded(HEAD + "llm(x)", "0.3") == HEAD + "llm(x)"
