@@ -7,10 +7,17 @@ from typing import TYPE_CHECKING, Any, Callable, Optional, TypeVar, Union, cast
 
 from langchain_core.callbacks import BaseCallbackHandler
 
+from .decisions import note_fallback, note_retry, note_route
 from .events import EVENT_KEYWORD, STEP_KEYWORD, Event
 from .recorder import Recorder, Run
 from .replies import message_fields, reply_fields, request_fields
-from .steps import calling_runnable, chain_name, declared_keys, has_fallbacks, is_legacy_chain
+from .steps import (
+    calling_runnable,
+    chain_name,
+    declared_keys,
+    is_legacy_chain,
+    only_relays,
+)
 
 if TYPE_CHECKING:
     from .sinks import Sink
@@ -45,6 +52,8 @@ class ChainLogger(BaseCallbackHandler):
 
     # Keeps events in order and in the caller's context, and saves a thread switch for each.
     run_inline = True
+    # Properties in the base class, which LangChain reads for every event.
+    ignore_chain = ignore_llm = ignore_chat_model = False
 
     def __init__(
         self,
@@ -79,7 +88,7 @@ class ChainLogger(BaseCallbackHandler):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        options = {"content": self._log.content, "redact": self._log.redact}
+        options: Event = {"content": self._log.content, "redact": self._log.redact}
         return partial(type(self), **options), (self.path,) if self.path else ()
 
     @_never_fails
@@ -94,30 +103,36 @@ class ChainLogger(BaseCallbackHandler):
             run.announces = True
         else:
             run.reads, run.writes = declared_keys(run.runnable)
-        kind = type(run.runnable)
-        if name == kind.__name__ and is_legacy_chain(kind):
+        if name == type(run.runnable).__name__ and is_legacy_chain(run.runnable):
             if run.parent and run.parent.route:
                 name = f"{name}({run.parent.route})"
             else:
                 name = chain_name(run.runnable, run.writes or [], quote_prompt=self._log.content)
 
         fields: Event = {}
+        if run.reads is not None:
+            fields["reads"] = list(run.reads)
         if run.writes is not None:
             run.inputs = inputs
-            fields = {"reads": list(run.reads or ()), "writes": list(run.writes)}
+            fields["writes"] = list(run.writes)
         if run.parent is None and isinstance(inputs, dict):
             run.values.secrets.learn(inputs)
             if run.reads is not None and "input_list" not in inputs:
                 read = set(run.reads)
                 if unread := [key for key in inputs if key not in read]:
                     fields["unread"] = run.values.whole(unread)
-        fields["inputs"] = self._inputs(run, inputs)
+        run.relays = run.parent is not None and only_relays(run.runnable)
+        if not run.relays:
+            fields["inputs"] = self._inputs(run, inputs)
         self._start(run, name, details, fields)
 
     @_never_fails
     def on_chain_end(self, outputs: Any, *, run_id: Any, **details: Any) -> None:
         run = self._log.close(run_id)
         if run is None:
+            return
+        if run.relays:
+            self._log.end(run, {})
             return
         if run.writes and isinstance(outputs, dict) and isinstance(run.inputs, dict):
             written = set(run.writes)
@@ -126,7 +141,7 @@ class ChainLogger(BaseCallbackHandler):
         fields["outputs"] = self._data(run, outputs)
         self._log.end(run, fields)
         if run.parent and not run.parent.announces:
-            self._note_stock_route(run.parent, run.runnable, outputs)
+            note_route(self._log, run.parent, run.runnable, outputs)
 
     @_never_fails
     def on_llm_start(
@@ -144,7 +159,7 @@ class ChainLogger(BaseCallbackHandler):
     @_never_fails
     def on_llm_end(self, response: Any, *, run_id: Any, **details: Any) -> None:
         if run := self._log.close(run_id):
-            fields = run.values.whole(reply_fields(response))
+            fields = run.values.fields(reply_fields(response))
             self._log.end(run, {"model": run.model, **fields} if run.model else fields)
 
     @_never_fails
@@ -211,7 +226,7 @@ class ChainLogger(BaseCallbackHandler):
             return
         params, metadata = details.get("invocation_params") or {}, details.get("metadata") or {}
         run.settings = {"params": params, "metadata": metadata}
-        fields = run.values.whole(request_fields(params, metadata))
+        fields = run.values.fields(request_fields(params, metadata))
         run.model = fields.get("model")
         if self._log.content:
             fields[field] = [run.values.whole(part) for part in request]
@@ -223,39 +238,21 @@ class ChainLogger(BaseCallbackHandler):
             if not isinstance(tag, str):
                 continue
             if tag.startswith("map:key:") and not run.announces:
-                name = f"{name}({tag.removeprefix('map:key:')})"
+                key = run.values.text(tag.removeprefix("map:key:"), limit=200)
+                name = f"{name}({key})"
+                fields.setdefault("writes", [key])
             elif tag == "langsmith:hidden":
                 fields["hidden"] = True
             elif tag.startswith("retry:attempt:") and parent:
-                attempt = int(tag.rpartition(":")[2]) - 1
-                self._note_recovery(parent, "step.retry", attempt=attempt)
-        if parent and parent.child_error and has_fallbacks(parent.runnable):
-            self._note_recovery(parent, "step.fallback")
+                note_retry(self._log, parent, int(tag.rpartition(":")[2]) - 1)
+        if parent and parent.child_error:
+            note_fallback(self._log, parent)
         if parent and run.writes is not None and not run.announces:
             namesakes = parent.children_by_name.setdefault(name, {})
             number = namesakes.setdefault(id(run.runnable), len(namesakes) + 1)
             name = name if number == 1 else f"{name} #{number}"
         run.name = run.values.text(name, limit=200)
         self._log.write(run, f"{run.kind}.start", fields)
-
-    def _note_recovery(self, run: Run, event: str, **fields: Any) -> None:
-        """Report what LCEL's `with_retry` and `with_fallbacks` do in silence."""
-        reason = (run.child_error or {}).get("error_type")
-        self._log.announce(run, event, {**fields, "reason": reason})
-
-    def _note_stock_route(self, parent: Run, child: Any, outputs: Any) -> None:
-        """Report the route that a stock MultiRouteChain is about to take."""
-        router = getattr(parent.runnable, "__dict__", {})
-        if child is None or router.get("router_chain") is not child:
-            return
-        named = outputs.get("destination")
-        known = isinstance(named, str) and named in router.get("destination_chains", ())
-        parent.route = named if known else "DEFAULT"
-        if known or not named:
-            self._log.announce(parent, "route.selected", {"destination": parent.route})
-        elif router.get("silent_errors"):
-            fields = {"destination": "DEFAULT", "reason": f"no destination is called {named!r}"}
-            self._log.announce(parent, "route.fallback", fields)
 
     def _data(self, run: Run, value: Any) -> Any:
         return run.values.news(value, repeat=run.parent is None) if self._log.content else None

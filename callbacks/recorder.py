@@ -1,12 +1,11 @@
 """Keep track of the runs in progress, and write their events."""
 
 import weakref
-from contextlib import suppress
-from datetime import datetime, timezone
-from time import perf_counter
+from functools import lru_cache
+from time import gmtime, perf_counter, strftime, time_ns
 from typing import TYPE_CHECKING, Any, Callable, Optional
 
-from .events import RUN_FIELDS, SCHEMA, Event
+from .events import ENVELOPE, RUN_FIELDS, SCHEMA, Event
 from .failures import failure_fields, learn_secrets
 from .steps import enclosing_run_id, has_fallbacks
 from .values import ValueWriter
@@ -29,6 +28,7 @@ class Run:
     reads: Optional[list[str]] = None
     writes: Optional[list[str]] = None
     inputs: Any = None
+    relays = False
     announces = False  # chainkeep's own steps report their routes and retries
     model: Optional[str] = None
     settings: Any = None  # searched for secrets if the run fails
@@ -58,6 +58,17 @@ def _key(run_id: Any) -> Any:
     return getattr(run_id, "int", run_id)
 
 
+def _timestamp() -> str:
+    """As `datetime.isoformat` writes it, in a third of the time."""
+    nanoseconds = str(time_ns())
+    return f"{_date_and_time(nanoseconds[:-9])}.{nanoseconds[-9:-3]}+00:00"
+
+
+@lru_cache(maxsize=1)
+def _date_and_time(seconds: str) -> str:
+    return strftime("%Y-%m-%dT%H:%M:%S", gmtime(int(seconds or 0)))
+
+
 class Recorder:
     def __init__(self, sink: "Sink", content: bool, redact: Optional[Callable[[str], str]]) -> None:
         self.sink = sink
@@ -75,13 +86,15 @@ class Recorder:
         parent_id = details.get("parent_run_id")
         parent = runs.get(_key(parent_id))
         # From 0.2 on, `with_fallbacks` reports its children as its siblings.
-        caller = runs.get(_key(enclosing_run_id()))
-        if caller and caller.parent is parent and has_fallbacks(caller.runnable):
-            parent = caller
+        if (caller_id := enclosing_run_id()) and caller_id is not parent_id:
+            caller = runs.get(_key(caller_id))
+            if caller and caller.parent is parent and has_fallbacks(caller.runnable):
+                parent = caller
         if parent is None:
             self.sink.prepare()
             values = ValueWriter(self.redact, self.sink.report)
-            values.secrets.learn(details.get("metadata"))
+            if details.get("metadata"):
+                values.secrets.learn(details["metadata"])
         else:
             values = parent.values
         run = runs[key] = Run(kind, run_id, parent_id, parent, values)
@@ -89,7 +102,7 @@ class Recorder:
             parent.open_models.add(key)
         # LangChain drops some runs without a word, such as a cancelled model call. Only its run
         # manager holds the id, so the run is forgotten when the id is collected.
-        with suppress(TypeError):
+        if key is not run_id:
             run.watch = weakref.ref(run_id, lambda _: runs.pop(key, None))
         return run
 
@@ -103,7 +116,7 @@ class Recorder:
         return run
 
     def end(self, run: Run, fields: Event, phase: str = "end", level: str = "info") -> None:
-        duration = round((perf_counter() - run.started) * 1000, 3)
+        duration = int((perf_counter() - run.started) * 1e6) / 1000
         self.write(run, f"{run.kind}.{phase}", {"duration_ms": duration, **fields}, level)
 
     def fail(self, run: Run, error: BaseException, extra: Event) -> None:
@@ -121,7 +134,11 @@ class Recorder:
 
     def announce(self, run: Run, event: str, fields: Event) -> None:
         level = "warning" if event.endswith(_WARNINGS) else "info"
-        known = {name: value for name, value in fields.items() if value is not None}
+        known = {
+            f"{name}_" if name in ENVELOPE else name: value
+            for name, value in fields.items()
+            if value is not None
+        }
         self.write(
             run, event, run.values.whole(known), "error" if event.endswith(".violation") else level
         )
@@ -137,15 +154,14 @@ class Recorder:
         line = {
             "schema": SCHEMA,
             "event": event,
-            "timestamp": datetime.now(timezone.utc).isoformat(timespec="microseconds"),
+            "timestamp": _timestamp(),
             "level": level,
             "trace_id": run.trace_id,
             "run_id": run.id,
             "parent_run_id": run.parent_id,
             "name": run.name,
+            **fields,
         }
-        for name, value in fields.items():
-            line[f"{name}_" if name in line else name] = value
         if context := self.sink.bound_context():
             for name, value in run.values.whole(context).items():
                 line[f"context_{name}" if name in RUN_FIELDS or name in line else name] = value

@@ -51,9 +51,7 @@ def reply_fields(result: Any) -> Event:
         if message is not None:
             calls += _tool_calls(message)
             sources += [vars(message).get("usage_metadata") or {}, message.response_metadata]
-    sources = [source for source in sources if source]
-    usages = [s[key] for s in sources for key in ("token_usage", "usage") if s.get(key)]
-    sources += [usage for usage in usages if isinstance(usage, Mapping)]
+    sources = list(filter(None, sources))
 
     fields: Event = {"outputs": texts}
     if calls:
@@ -61,6 +59,8 @@ def reply_fields(result: Any) -> Event:
     elif generations and not any(text.strip() if isinstance(text, str) else text for text in texts):
         fields["empty"] = True
     if sources:
+        usages = [source.get(key) for source in sources for key in ("token_usage", "usage")]
+        sources += [usage for usage in usages if usage and isinstance(usage, Mapping)]
         found = {name: _first(sources, keys, int) for name, keys in _TOKEN_KEYS.items()}
         found["model"] = _first(sources, _MODEL_KEYS, str)
         found["finish_reason"] = _first(sources, _FINISH_KEYS, str) or _first(
@@ -82,7 +82,7 @@ def _reply_text(message: Any) -> Any:
 
 def _tool_calls(message: Any) -> list[Event]:
     fields = vars(message)
-    calls = [*fields.get("tool_calls", ()), *fields.get("invalid_tool_calls", ())]
+    calls = [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
     if call := message.additional_kwargs.get("function_call"):
         calls = calls or [{"name": call.get("name"), "args": call.get("arguments")}]
     return [{"name": call["name"], "args": call["args"]} for call in calls]

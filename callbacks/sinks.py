@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import stat
 import sys
 import threading
 from contextlib import suppress
@@ -20,14 +21,17 @@ if TYPE_CHECKING:
     from .recorder import Run
 
 _LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=str).encode
+# What `json.dumps(value, ensure_ascii=False)` builds on each call, at a tenth of an event's cost.
+_encoder = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, str, json.encoder.encode_basestring, None, ": ", ", ", False, False, True
+)
 # JSON allows these, but terminals obey them and editors break lines at them.
 _UNSAFE = re.compile(r"[\x80-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _log = logging.getLogger("chainkeep")
 
 
 def json_line(event: Event) -> str:
-    line = _encode(event)
+    line = "".join(_encoder(event, 0))
     return line if line.isascii() else _UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
 
 
@@ -88,11 +92,13 @@ class FileSink(Sink):
 
     def prepare(self) -> None:
         """Let go of a file that was deleted or rotated."""
+        try:
+            if self._file is None or os.path.samestat(os.stat(self.path), self._opened):
+                return
+        except OSError:
+            pass
         with self.lock:
             if self._file is not None:
-                with suppress(OSError):
-                    if os.path.samestat(os.stat(self.path), os.fstat(self._file.fileno())):
-                        return
                 self._file.close()
                 self._file = None
 
@@ -106,12 +112,14 @@ class FileSink(Sink):
 
     def _open(self) -> FileIO:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        self._file = FileIO(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600))
-        if os.path.isfile(self.path):
+        file = FileIO(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600))
+        self._opened = os.fstat(file.fileno())
+        self._file = file
+        if stat.S_ISREG(self._opened.st_mode):
             with suppress(OSError), open(self.path, "rb") as existing:
                 existing.seek(-1, os.SEEK_END)
                 self._mid_line = existing.read() != b"\n"  # an earlier writer was killed
-        return self._file
+        return file
 
     def _append(self, file: FileIO, line: bytes) -> None:
         data = b"\n" + line if self._mid_line else line

@@ -10,7 +10,7 @@ from functools import lru_cache
 from types import FrameType
 from typing import Any, Optional
 
-from langchain_core.runnables import RunnableWithFallbacks
+from langchain_core.runnables import RunnableAssign, RunnableParallel, RunnableWithFallbacks
 from langchain_core.runnables.config import var_child_runnable_config
 
 from .text import shorten
@@ -22,7 +22,7 @@ _DEFAULT_KEYS = ("text", "output", "response", "result", "output_text")
 
 def calling_runnable() -> Any:
     """Return the object that is telling its callback manager that it has started."""
-    frame: Optional[FrameType] = sys._getframe(2)
+    frame: Optional[FrameType] = sys._getframe(3)
     in_manager = False
     for _ in range(10):
         if frame is None:
@@ -41,19 +41,28 @@ def enclosing_run_id() -> Any:
     return getattr(config.get("callbacks"), "parent_run_id", None)
 
 
+def only_relays(runnable: Any) -> bool:
+    """Whether a step's values are all its parent's or its children's, and so logged there."""
+    return type(runnable) in (RunnableAssign, RunnableParallel)
+
+
 def has_fallbacks(runnable: Any) -> bool:
     return RunnableWithFallbacks in type(runnable).__mro__
 
 
+def is_legacy_chain(runnable: Any) -> bool:
+    return _is_chain_class(runnable.__class__)
+
+
 @lru_cache(maxsize=256)
-def is_legacy_chain(kind: type) -> bool:
+def _is_chain_class(kind: type) -> bool:
     return any(base.__module__ in _CHAIN_MODULES for base in kind.__mro__)
 
 
 def declared_keys(runnable: Any) -> tuple[Optional[list[str]], Optional[list[str]]]:
     """Return the keys that a stock step reads and writes, or None where it does not say."""
     fields = getattr(runnable, "__dict__", {})
-    if is_legacy_chain(type(runnable)):
+    if is_legacy_chain(runnable):
         reads = list(runnable.input_keys)
         if not reads and "agent" in fields:  # an agent made from a runnable declares nothing
             return None, list(runnable.output_keys)

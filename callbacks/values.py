@@ -13,10 +13,13 @@ from uuid import UUID
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
+from langchain_core.prompt_values import ChatPromptValue, StringPromptValue
 from langchain_core.runnables import Runnable
 
+from .events import Event
 from .replies import message_fields
-from .secrets import REDACTED, Scrubber, is_secret
+from .secrets import Scrubber, is_secret, secrecy
+from .shapes import REDACTED
 
 TEXT_LIMIT = 1_000_000  # characters of one prompt, message or reply, or of a step's inputs
 DEPTH_LIMIT = 20
@@ -47,13 +50,21 @@ class ValueWriter:
         return self._clean(text)
 
     def whole(self, value: Any) -> Any:
+        if self._is_plain(value):
+            return value if type(value) is str else dict(value)
         return self._convert(value, [TEXT_LIMIT], DEPTH_LIMIT)
+
+    def fields(self, fields: Event) -> Event:
+        """Convert the values of an event's own fields, each with the whole limit to itself."""
+        return {name: self.whole(value) for name, value in fields.items()}
 
     def news(self, value: Any, *, repeat: bool = False) -> Any:
         """Convert a step's inputs or outputs, abbreviating bulk that the trace already holds.
 
         Pipelines hand each step all that came before, so logging it all would be quadratic.
         """
+        if self._is_plain(value):
+            return value if type(value) is str else dict(value)
         room = [TEXT_LIMIT]
         if not isinstance(value, dict):
             return self._once(value, room, repeat)
@@ -67,6 +78,22 @@ class ValueWriter:
         if len(entries) < len(value):
             converted["…"] = f"[{len(value) - len(entries):,} more keys, logged earlier]"
         return converted
+
+    def _is_plain(self, value: Any) -> bool:
+        """Whether this is a short text, or a few of them by name, that can be logged as it is."""
+        if self._redact is not None:
+            return False
+        if type(value) is not dict or len(value) > _WIDE:
+            texts: Any = (value,)
+        else:
+            texts = (*value, *value.values())
+        harmless = self.secrets.harmless
+        for text in texts:
+            if type(text) is not str:
+                return False
+            if text not in harmless and (len(text) > _LONG or self.secrets.scrub(text) != text):
+                return False
+        return type(value) is str or not any(map(secrecy, value))
 
     def _once(self, value: Any, room: list[int], repeat: bool) -> Any:
         if isinstance(value, str):
@@ -99,7 +126,11 @@ class ValueWriter:
     def _convert(self, value: Any, room: list[int], depth: int) -> Any:
         """`room` holds the characters that are left, which also bounds cyclic values."""
         if isinstance(value, str):
-            text = self.text(value, max(room[0], _SHORT))
+            text = (
+                self._clean(value)
+                if len(value) <= room[0]
+                else self.text(value, max(room[0], _SHORT))
+            )
             room[0] -= len(text)
             return text
         room[0] -= _ITEM_COST
@@ -110,10 +141,10 @@ class ValueWriter:
         if not depth:
             return "[… nested too deeply]"
         try:
-            if isinstance(value, Mapping):
-                return self._mapping(value, room, lambda item: self._convert(item, room, depth - 1))
-            if isinstance(value, (list, tuple, deque)):
+            if isinstance(value, (list, tuple)):
                 return self._sequence(value, room, depth - 1)
+            if isinstance(value, (dict, Mapping)):
+                return self._mapping(value, room, lambda item: self._convert(item, room, depth - 1))
             return self._convert(_simplify(value), room, depth - 1)
         except Exception:  # a user's object can raise anything
             kind = type(value).__name__
@@ -133,7 +164,7 @@ class ValueWriter:
             if name in converted:
                 name = f"{name} #{index + 1}"
             room[0] -= len(name) + _ITEM_COST
-            if is_secret(name, item):
+            if secrecy(name) and is_secret(name, item):
                 self.secrets.learn(item, name)
                 converted[name] = REDACTED
             else:
@@ -153,10 +184,17 @@ class ValueWriter:
 
 def _simplify(value: Any) -> Any:
     """Return an object's data. Never its repr, where clients and settings show their keys."""
-    if isinstance(value, BaseMessage):
+    bases = type(value).__mro__  # `isinstance` is slow on pydantic's classes
+    if BaseMessage in bases:
         return message_fields(value)
-    if isinstance(value, Document):
+    if ChatPromptValue in bases:
+        return value.messages
+    if StringPromptValue in bases:
+        return value.text
+    if Document in bases:
         return {"page_content": value.page_content, "metadata": value.metadata}
+    if isinstance(value, deque):
+        return list(value)
     if hasattr(value, "get_secret_value"):
         return REDACTED
     if isinstance(value, Enum):

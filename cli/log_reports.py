@@ -1,6 +1,7 @@
 """Print what `logs stats` and `logs diff` found."""
 
-import os
+from itertools import takewhile
+from operator import eq
 from typing import Any, Optional
 
 from rich.cells import cell_len
@@ -29,7 +30,7 @@ def print_stats(summary: dict[str, list[dict[str, Any]]], *, fold: bool) -> None
             f"{step['unfinished']:,} never ended" if step["unfinished"] else "",
         ]
         for step in summary["steps"]
-        if step["top_level_calls"] or step["errors"] or not (fold and is_plumbing(step["name"]))
+        if step["top_level_calls"] or not (fold and is_plumbing(step["name"]))
     ]
     if rows:
         _print_table([["step", "calls", "errors", "p50", "p95", "tokens in", "out", ""], *rows])
@@ -54,7 +55,7 @@ def print_difference(difference: Optional[Difference], left: str, right: str) ->
     path = [name for name in difference.path[1:-1] if not is_plumbing(name)]
     place = " > ".join([*difference.path[:1], *path, *difference.path[1:][-1:]])
     print(one_line(f"First difference: {difference.what}{' in ' if place else ''}{place}"))
-    same = len(os.path.commonprefix([difference.left, difference.right]))
+    same = sum(takewhile(bool, map(eq, difference.left, difference.right)))
     start, end = max(same - _CONTEXT, 0), same + _CONTEXT
     texts = [difference.left, difference.right]
     only_spacing = texts[0].split() == texts[1].split()

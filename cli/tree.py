@@ -71,7 +71,8 @@ class TreePrinter:
                 yield from self._announcement(item, run, stem + fork, stem + below)
         has_steps = any(isinstance(item, Run) for item in items)
         if whole or run.kind != "chain" or not has_steps:
-            yield from self._passages(wording.produced(run), stem if has_steps else stem + "   ")
+            produced = wording.produced(run, only_changes=not whole)
+            yield from self._passages(produced, stem if has_steps else stem + "   ")
         for note in wording.notes(run):
             first = Text.assemble(
                 (stem, "dim"), (f"   {_MARKS[note.level]} ", _COLOURS[note.level])

@@ -92,9 +92,11 @@ def given(run: Run) -> list[Passage]:
     return passages + _values("input", run.fields.get("inputs"))
 
 
-def produced(run: Run) -> list[Passage]:
+def produced(run: Run, *, only_changes: bool = False) -> list[Passage]:
     """A model's reply, or another step's outputs."""
     outputs = run.fields.get("outputs")
+    if only_changes and run.kind == "chain" and _keys(outputs):
+        return _values("output", _changes(run) or None)
     if run.kind == "llm":
         replies = [Passage("reply", as_text(text)) for text in _as_list(outputs) if text]
         return replies + _tool_calls(run.fields)
@@ -138,8 +140,7 @@ def _context(run: Run) -> Event:
 def _reads(run: Run) -> list[Any]:
     if "reads" in run.fields:
         return _as_list(run.fields["reads"])
-    inputs = run.fields.get("inputs")
-    return _keys(inputs)
+    return _keys(run.fields.get("inputs"))
 
 
 def _writes(run: Run) -> list[Any]:
@@ -147,16 +148,19 @@ def _writes(run: Run) -> list[Any]:
         return []
     if "writes" in run.fields:
         return _as_list(run.fields["writes"])
-    inputs, outputs = run.fields.get("inputs"), run.fields.get("outputs")
+    return list(_changes(run))
+
+
+def _changes(run: Run) -> Event:
+    inputs, outputs = run.fields.get("inputs"), run.fields.get("outputs", {})
     before = inputs if isinstance(inputs, dict) else {}
-    return [key for key in _keys(outputs) if key not in before or before[key] != outputs[key]]
+    return {k: outputs[k] for k in _keys(outputs) if k not in before or before[k] != outputs[k]}
 
 
 def _keys(value: Any) -> list[str]:
-    is_message = isinstance(value, dict) and value.keys() >= {"role", "content"}
-    return (
-        [key for key in value if key != "…"] if isinstance(value, dict) and not is_message else []
-    )
+    if not isinstance(value, dict) or value.keys() >= {"role", "content"}:  # a message
+        return []
+    return [key for key in value if key != "…"]
 
 
 def _listing(names: Any) -> str:
@@ -168,6 +172,8 @@ def _listing(names: Any) -> str:
 def _values(label: str, value: Any) -> list[Passage]:
     if _keys(value):
         return [Passage(label, f"{key}: {as_text(item)}") for key, item in value.items()]
+    if isinstance(value, dict) and value.keys() == {"role", "content"}:
+        value = value["content"]
     return [] if value is None else [Passage(label, as_text(value))]
 
 
