@@ -89,7 +89,14 @@ class File:
             self._blocks[statement].add(statement, name)
             return
         body = self.tree.body[ast.get_docstring(self.tree) is not None :]
-        first = next(s for s in body if getattr(s, "module", "") != "__future__")
+        body = [s for s in body if getattr(s, "module", "") != "__future__"]
+        # A notebook may install its packages in its first cells.
+        holder = next(s for s in body if (s.end_lineno or 0) >= line)
+        first = (
+            next((s for s in body if s in above), holder)
+            if self.path.suffix == ".ipynb"
+            else body[0]
+        )
         head = f"from {name.module} import" if name.module else "import"
         self.text.insert(self.text.line_start(first), f"{head} {name.clause}\n")
 

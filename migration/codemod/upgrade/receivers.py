@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from .. import catalog
 from ..analysis import analyse
-from ..analysis.values import UNKNOWN, Class, External, Function, Instance, Made, Value
+from ..analysis.values import UNKNOWN, Chain, Class, External, Function, Instance, Made, Value
 from . import table
 from .file import canonical_path
+from .pydantic_models import last_name
 
 UNSEEN, OTHER = "unseen", "other"
 SORTS = ("chat", "llm", "model", "retriever", "tool")
+STAR_IMPORT = re.compile(r"(?m)^([ \t]*from (langchain[\w.]*) import )\*")
 
 
 class Receivers:
     def __init__(self, texts: Mapping[Path, str], root: Path) -> None:
-        self._facts = analyse(texts, root)
-        self._declared = {found.annotated: found.names for found in self._facts.annotations}
+        self._facts = analyse({path: _without_stars(text) for path, text in texts.items()}, root)
+        self._annotations = {found.annotated: found.names for found in self._facts.annotations}
         self._nodes: dict[Path, dict[object, ast.AST]] = {}
 
     def sorts(self, path: Path, node: ast.expr, method: str) -> set[str]:
@@ -32,21 +35,23 @@ class Receivers:
             self._nodes[path] = {_place(found): found for found in (ast.walk(tree) if tree else ())}
         twin = self._nodes[path].get(_place(node), node)
         sorts = {self._sort(value, method) for value in self._facts.objects(twin)} or {UNSEEN}
-        if UNSEEN in sorts:
-            declared = {self._sort_of_class(value, method) for value in self._annotation(twin)}
-            if declared.intersection(SORTS):
-                return (sorts - {UNSEEN}) | declared.intersection(SORTS)
-        return sorts
+        declared = self._declared_sorts(twin, method) if UNSEEN in sorts else set()
+        return (sorts - {UNSEEN}) | declared if declared else sorts
 
-    def _annotation(self, node: ast.AST) -> list[Value]:
-        """Return the classes that a parameter or a field is declared to hold."""
-        cells = [self._facts.cells[node]] if node in self._facts.cells else []
+    def _declared_sorts(self, node: ast.AST, method: str) -> set[str]:
+        """Return the sorts that the annotation of a parameter or of a field names."""
+        cell = self._facts.cells.get(node)
+        names = [name for name, _ in self._annotations.get(cell, ())] if cell else []
         if isinstance(node, ast.Attribute):
-            owners = [v.of for v in self._facts.values(node.value) if isinstance(v, Instance)]
-            cells += [
-                c.fields[node.attr] for own in owners for c in own.ancestry if isinstance(c, Class)
-            ]
-        return [v for cell in cells for _, named in self._declared.get(cell, ()) for v in named]
+            owners = self._facts.objects(node.value)
+            if node.attr == "llm" and owners and all(map(_has_stock_llm, owners)):
+                return {"model"}
+            classes = (c for v in owners if isinstance(v, Instance) for c in v.of.ancestry)
+            for field in (s for c in classes if isinstance(c, Class) for s in c.node.body):
+                if isinstance(field, ast.AnnAssign) and last_name(field.target) == node.attr:
+                    names += [n for n in ast.walk(field.annotation) if isinstance(n, ast.expr)]
+        values = (value for name in names for value in self._facts.values(name))
+        return {self._sort_of_class(value, method) for value in values}.intersection(SORTS)
 
     def _sort(self, value: Value, method: str) -> str:
         if isinstance(value, Instance):
@@ -67,6 +72,22 @@ class Receivers:
         overrides = any(isinstance(c, Class) and method in c.scope.bound for c in value.ancestry)
         # A retriever's override is renamed, so its callers change too.
         return OTHER if overrides and not (sort == "retriever" and "relevant" in method) else sort
+
+
+def _without_stars(text: str) -> str:
+    """Spell out what star imports bring from LangChain, and keep every line in its place."""
+
+    def spell(found: re.Match[str]) -> str:
+        names = [word for word in set(re.findall(r"\w+", text)) if table.offers(found[2], word)]
+        return found[1] + (", ".join(sorted(names)) or "*")
+
+    return STAR_IMPORT.sub(spell, text)
+
+
+def _has_stock_llm(owner: Value) -> bool:
+    """Tell whether `owner.llm` is the field that LangChain's own chains keep their model in."""
+    bases = _paths(owner.of.ancestry) if isinstance(owner, Instance) else []
+    return isinstance(owner, Chain) or "LLMChain" in map(catalog.class_name, bases)
 
 
 def _stock_sort(dotted: str) -> str:

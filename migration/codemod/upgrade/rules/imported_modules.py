@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from .. import table
@@ -37,7 +38,11 @@ def apply(file: File, project: Project) -> None:
             for node in file.scopes.uses(found)
         ]
         if not _swap_module(file, project, bindings, [use for _, use in uses]):
-            left = [use for found, use in uses if not _import_name(file, project, found, use)]
+            left = [
+                use
+                for found, use in uses
+                if not _import_name(file, project, _surest(file, bindings, found, use), use)
+            ]
             stays = any(_is_there(found, project) for found in bindings)
             for binding in bindings:
                 if stays and not _is_there(binding, project) and _is_spare(binding, left):
@@ -48,6 +53,15 @@ def apply(file: File, project: Project) -> None:
 
 def _full_name(binding: Binding) -> str:
     return ".".join(filter(None, binding.name[:2]))
+
+
+def _surest(file: File, bindings: list[Binding], found: Binding, use: Use) -> Binding:
+    """Prefer an import that always runs before `use` to a later one under a condition."""
+    around = set(file.scopes.ancestors(use.node))
+    earlier = takewhile(lambda binding: binding != found, bindings)
+    return next(
+        (b for b in chain([found], earlier) if file.scopes.parents[b.statement] in around), found
+    )
 
 
 def _is_there(binding: Binding, project: Project) -> bool:
@@ -83,6 +97,8 @@ def _swap_module(file: File, project: Project, bindings: list[Binding], uses: li
     } or {table.module_on(old, project.target)}
     new = places.pop()
     if places or not new or any(use.module != old for use in uses):
+        return False
+    if new.rpartition(".")[2] != old.rpartition(".")[2]:
         return False
     project.require(new)
     if new != old:

@@ -1,4 +1,9 @@
+import json
+
 import pytest
+
+from chainkeep.migration.codemod.files import read
+from chainkeep.migration.codemod.upgrade import upgrade
 
 HEAD = """\
 from langchain_core.output_parsers import StrOutputParser
@@ -73,3 +78,31 @@ def test_a_model_is_followed_from_another_file(upgraded):
 
 def test_calls_stay_where_the_target_has_them(upgraded):
     assert upgraded(HEAD + "llm(x)", "0.3") == HEAD + "llm(x)"
+
+
+def test_a_chains_model_is_known_from_its_field(upgraded):
+    code = f"""{HEAD}from langchain_classic.chains import LLMChain, base
+class Own(base.Chain):
+    writer: ChatOpenAI
+    def _call(self, x): return self.writer(x)
+LLMChain(**options).llm(x)
+"""
+    assert upgraded(code) == code.replace("writer(", "writer.invoke(").replace("m(", "m.invoke(")
+
+
+def test_a_model_from_a_star_import(upgraded):
+    new = upgraded("from langchain.llms import *\nOpenAI()(x)")
+    assert new == "from langchain_openai import OpenAI\nOpenAI().invoke(x)"
+
+
+def test_a_notebook_gets_no_import_above_its_installs(tmp_path):
+    cells = ["!pip install langchain", "from models import either", "either.predict(x)"]
+    path = tmp_path / "a.ipynb"
+    path.write_text(json.dumps({"cells": [{"cell_type": "code", "source": c} for c in cells]}))
+    source = read(path)
+    result = upgrade({path: source.text, tmp_path / "models.py": HEAD}, [path], "1", tmp_path)
+    assert [cell["source"] for cell in json.loads(source.render(result.texts[path]))["cells"]] == [
+        cells[0],
+        f"from langchain_core.output_parsers import StrOutputParser\n{cells[1]}",
+        "(either | StrOutputParser()).invoke(x)",
+    ]

@@ -102,6 +102,10 @@ CASES = {
         "try:\n\timport langchain.schema\nexcept ImportError:\n\tpass\n",
         "try:\n\tpass\nexcept ImportError:\n\tpass\n",
     ),
+    "an import under a condition is not relied on": (
+        "import langchain\nif x:\n    import langchain\nlangchain.OpenAI\n",
+        "from langchain_openai import OpenAI\nif x:\n    pass\nOpenAI\n",
+    ),
     "settings": (
         """
         import langchain as lc

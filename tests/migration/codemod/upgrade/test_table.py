@@ -30,7 +30,7 @@ def test_other_names_have_none(module, name):
     assert canonical(module, name) is None
 
 
-def test_destinations_exist_in_the_installed_packages():
+def test_destinations_exist_in_the_installed_packages(recwarn):  # LangChain resets the filters
     modules = list(table.section("modules"))
     paths = [
         (modules[number], name)
