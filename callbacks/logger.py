@@ -16,6 +16,7 @@ from .steps import (
     chain_name,
     declared_keys,
     is_legacy_chain,
+    is_placeholder,
     only_relays,
 )
 
@@ -115,14 +116,15 @@ class ChainLogger(BaseCallbackHandler):
         if run.writes is not None:
             run.inputs = inputs
             fields["writes"] = list(run.writes)
-        if run.parent is None and isinstance(inputs, dict):
+        awaits_input = run.writes is None and is_placeholder(inputs)
+        if run.parent is None and isinstance(inputs, dict) and not awaits_input:
             run.values.secrets.learn(inputs)
             if run.reads is not None and "input_list" not in inputs:
                 read = set(run.reads)
                 if unread := [key for key in inputs if key not in read]:
                     fields["unread"] = run.values.whole(unread)
         run.relays = run.parent is not None and only_relays(run.runnable)
-        if not run.relays:
+        if not (run.relays or awaits_input):
             fields["inputs"] = self._inputs(run, inputs)
         self._start(run, name, details, fields)
 

@@ -41,6 +41,12 @@ def enclosing_run_id() -> Any:
     return getattr(config.get("callbacks"), "parent_run_id", None)
 
 
+def is_placeholder(inputs: Any) -> bool:
+    """Whether this is what a streaming step reports before its input has arrived."""
+    given = inputs.get("input") if type(inputs) is dict and len(inputs) == 1 else None
+    return type(given) is str and not given
+
+
 def only_relays(runnable: Any) -> bool:
     """Whether a step's values are all its parent's or its children's, and so logged there."""
     return type(runnable) in (RunnableAssign, RunnableParallel)
@@ -63,12 +69,14 @@ def declared_keys(runnable: Any) -> tuple[Optional[list[str]], Optional[list[str
     """Return the keys that a stock step reads and writes, or None where it does not say."""
     fields = getattr(runnable, "__dict__", {})
     if is_legacy_chain(runnable):
-        reads = list(runnable.input_keys)
+        try:
+            reads, writes = list(runnable.input_keys), list(runnable.output_keys)
+            remembered = runnable.memory.memory_variables if fields.get("memory") else []
+        except Exception:  # these are properties, and a user's own may raise
+            return None, None
         if not reads and "agent" in fields:  # an agent made from a runnable declares nothing
-            return None, list(runnable.output_keys)
-        if fields.get("memory") is not None:
-            reads += [key for key in runnable.memory.memory_variables if key not in reads]
-        return reads, list(runnable.output_keys)
+            return None, writes
+        return reads + [key for key in remembered if key not in reads], writes
     prompt = getattr(fields.get("first"), "__dict__", fields)
     if "input_variables" in prompt and "partial_variables" in prompt:
         return [*prompt["input_variables"], *prompt["partial_variables"]], None

@@ -16,6 +16,7 @@ from ..callbacks.text import printable
 
 _COLOURS = {"info": "cyan", "warning": "yellow", "error": "bold red"}
 _MARKS = {"info": "•", "warning": "!", "error": "✗"}
+_ASCII = str.maketrans(dict(zip("│├└─✗•→…", ["|", "+", "`", "-", "x", "*", "->", "..."])))
 _LABEL_WIDTH = 10
 _EXCERPT_CHARACTERS = 600
 _EXCERPT_LINES = 10
@@ -48,7 +49,8 @@ class TreePrinter:
         if self._console.is_terminal:
             self._console.print(Text("\n").join(lines), soft_wrap=True)
         else:
-            print("\n".join(line.plain.rstrip() for line in lines))
+            text = "\n".join(line.plain.rstrip() for line in lines)
+            print(text.translate(_ASCII) if self._console.options.ascii_only else text)
 
     def _step(self, run: Run, branch: str, stem: str) -> Iterator[Text]:
         title = Text.assemble((one_line(run.name), "bold" if run.status == "ok" else "bold red"))

@@ -47,7 +47,9 @@ def facts(run: Run) -> list[str]:
 def notes(run: Run) -> list[Note]:
     """What a maintainer should not miss."""
     fields, found = run.fields, []
-    if run.is_culprit:
+    if run.status == "unfinished" and run.parent and run.parent.status != "unfinished":
+        found.append(Note("warning", "never ended, though the step around it did"))
+    elif run.is_culprit:
         message = as_text(fields.get("error_message") or "")
         error = f"{fields.get('error_type', 'error')}{': ' if message else ''}{message}"
         found.append(

@@ -67,6 +67,19 @@ def test_unnamed_steps_can_be_told_apart(log, call):
     assert len(set(log.names())) == 4
 
 
+def test_a_step_whose_keys_cannot_be_read_is_still_logged(log):
+    class Unfinished(stock.Chain):
+        input_keys = property(lambda self: ["text"])
+        output_keys = property(lambda self: 1 / 0)
+
+        def _call(self, inputs):
+            return inputs
+
+    with pytest.raises(ZeroDivisionError):
+        Unfinished().invoke({"text": "x"}, log.config)
+    assert log.one("chain.start")["inputs"] == {"text": "x"}
+
+
 def test_a_real_model_gives_its_messages_tokens_and_finish_reason(log, call, server):
     server.answer, server.finish_reason = lambda _: "Half a", "length"
     prompt = ChatPromptTemplate.from_messages([("system", "Be brief"), ("human", "{q}")])
@@ -92,6 +105,7 @@ def test_a_stream_is_logged_with_its_input_and_whole_reply(log):
 
     (events,) = log.trees()
     assert log.one("llm.end")["outputs"] == ["one two"]
+    assert not {"inputs", "unread"} & events[0].keys()
     assert (events[-1]["inputs"], events[-1]["outputs"]) == ({"x": "it"}, "one two")
 
 

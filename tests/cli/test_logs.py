@@ -149,6 +149,12 @@ class TestShow:
             assert r"[red]a[/blue] :smile: \x1b]0;b\x07\x9b\u202e\ud800" in shown
             assert "\x1b]" not in shown
 
+    def test_an_ascii_pipe_gets_ascii_branches(self, logs, monkeypatch):
+        logged(pipeline(), "坏")
+        monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+        shown = subprocess.check_output([sys.executable, "-m", "chainkeep.cli", "logs", "show"])
+        assert b"|  input     ticket: \\u574f\n+- LLMChain(summary)" in shown
+
 
 class TestStats:
     def test_percentiles_errors_and_unfinished_runs(self, logs):
