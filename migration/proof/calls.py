@@ -1,0 +1,114 @@
+"""One call of a model: its requests, and its replies, either noted as they come or given back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models import BaseChatModel
+from langchain_core.outputs import ChatResult
+
+from .replies import Reply, joined
+from .requests import build_requests
+from .tape import Tape
+
+
+class Call:
+    def __init__(
+        self, tape: Tape, model: Any, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        self._tape, self._model = tape, model
+        self._streams = method.endswith("stream")
+        keywords = dict(kwargs)
+        content = args[0] if args else keywords.pop(next(iter(keywords)))
+        if "embed" in method:
+            self._subject = "query" if method.endswith("query") else "document"
+            self._batched = self._subject == "document"
+        else:
+            self._subject = "messages" if isinstance(model, BaseChatModel) else "prompt"
+            self._batched = self._subject == "prompt" and not self._streams
+            keywords.update(zip(("stop", "run_manager"), args[1:]))
+        stop, self.run_manager = keywords.pop("stop", None), keywords.pop("run_manager", None)
+        contents = list(content) if self._batched else [content]
+        requests = build_requests(model, self._subject, contents, stop, keywords)
+        self._replies, self.is_live = tape.begin(model, requests)
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Note the tokens that the live model announces, and how its call ends."""
+        listener = _TokenListener(self._replies[0] if len(self._replies) == 1 else Reply())
+        if self.run_manager:
+            self.run_manager.handlers = [*self.run_manager.handlers, listener]
+        try:
+            yield
+        except Exception as error:
+            for reply in self._replies:
+                reply.error, reply.finished = error, True
+            raise
+        finally:
+            if self.run_manager:
+                handlers = self.run_manager.handlers
+                self.run_manager.handlers = [one for one in handlers if one is not listener]
+        for reply in self._replies:
+            reply.finished = True
+
+    def note_chunk(self, chunk: Any) -> None:
+        self._replies[0].chunks.append(deepcopy(chunk))
+
+    def note_result(self, result: Any) -> None:
+        if self._subject in ("query", "document"):
+            for reply, vector in zip(self._replies, result if self._batched else [result]):
+                reply.vector = [float(number) for number in vector]
+            return
+        batches = result.generations if self._batched else [result.generations]
+        for reply, generations in zip(self._replies, batches):
+            reply.generations = deepcopy(generations)
+        for reply in self._replies[:1]:
+            reply.llm_output = deepcopy(result.llm_output)
+
+    def tokens(self) -> list[str]:
+        """Return what the model would announce while it made a whole reply."""
+        if not self.run_manager or len(self._replies) != 1:
+            return []
+        reply, streaming = self._replies[0], getattr(self._model, "streaming", None)
+        if streaming:
+            return reply.tokens or [chunk.text for chunk in reply.streamed()]
+        return reply.tokens if streaming is None and not reply.chunks else []
+
+    def announces_chunks(self) -> bool:
+        reply = self._replies[0]
+        return bool(self.run_manager and (reply.tokens or not reply.chunks))
+
+    def result(self) -> Any:
+        self._raise_failure()
+        if self._subject == "messages":
+            reply = self._replies[0]
+            output = deepcopy(reply.llm_output)
+            return ChatResult(generations=reply.whole(), llm_output=output)
+        if self._subject == "prompt":
+            return joined(self._replies)
+        vectors = [list(reply.vector or ()) for reply in self._replies]
+        return vectors if self._batched else vectors[0]
+
+    def chunks(self) -> Iterator[Any]:
+        yield from self._replies[0].streamed()
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        for reply in self._replies:
+            if reply.error:
+                raise reply.error
+            if not reply.finished:
+                self._tape.ran_out(reply)
+
+
+class _TokenListener(BaseCallbackHandler):
+    run_inline = True
+
+    def __init__(self, reply: Reply) -> None:
+        self._reply = reply
+
+    def on_llm_new_token(self, token: Any, **kwargs: Any) -> None:
+        if isinstance(token, str):
+            self._reply.tokens.append(token)

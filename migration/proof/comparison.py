@@ -1,0 +1,118 @@
+"""Run a chain and its replacement on the same inputs, paying for one of them."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from typing import Any, NamedTuple, Optional
+
+from langchain_core.documents import Document
+from langchain_core.messages import BaseMessage
+
+from ...callbacks.secrets import scrub
+from ...callbacks.text import shorten
+from .differences import Difference, Words, count, first_difference
+from .interception import intercepting
+from .memory import Sandbox, UnsafeMemory
+from .plain import plain
+from .report import Report
+from .routes import Routes
+from .tape import Diverged, Player, Recorder
+
+# Models and memory are intercepted in every thread, so comparisons take turns.
+_TURN = threading.RLock()
+
+
+class _Outcome(NamedTuple):
+    result: Any = None
+    error: Optional[Exception] = None
+
+    def __str__(self) -> str:
+        if self.error is None:
+            return "returned a result"
+        return f"raised {type(self.error).__name__}: {shorten(scrub(str(self.error)), 160)}"
+
+
+def compare(legacy: Any, candidate: Any, inputs: Iterable[Any]) -> Report:
+    """Invoke both runnables on each input in turn, and report the first difference.
+
+    Only `legacy` reaches a model: `candidate` is given its replies. Requests, results, exceptions
+    and memory are compared. Both start from the legacy chain's memory, which is left as it was.
+    """
+    for name, side in ("legacy", legacy), ("candidate", candidate):
+        if not hasattr(side, "invoke"):
+            raise TypeError(
+                f"{name} must be a chain or runnable, not {type(side).__name__}: "
+                "wrap a function in RunnableLambda"
+            )
+    if isinstance(inputs, (str, bytes, Mapping)):
+        raise TypeError("inputs must be a list of inputs: for a single one, pass [input]")
+    cases = list(inputs)
+    if not cases:
+        raise ValueError("inputs is empty, so there is nothing to compare")
+    try:
+        with _TURN:
+            return _compare(legacy, candidate, cases)
+    except UnsafeMemory as refusal:
+        raise ValueError(str(refusal)) from None
+
+
+def _compare(legacy: Any, candidate: Any, cases: list[Any]) -> Report:
+    report, memory, routes = Report(), Sandbox(), Routes(legacy)
+    failures = []
+    for case in cases:
+        recorder = Recorder()
+        with memory.side(is_legacy=True), routes.watching(), intercepting(recorder):
+            before = _invoke(legacy, case)
+        player = Player(recorder.exchanges)
+        with memory.side(is_legacy=False), intercepting(player):
+            try:
+                after = _invoke(candidate, case)
+            except Diverged:
+                if not player.unexpected:  # it came from a `verify` that is running this
+                    raise
+                after = _Outcome()
+        report.inputs += 1
+        report.requests += len(recorder.exchanges)
+        report.difference = (
+            player.unexpected
+            or _failure_difference(before, after)
+            or player.missing()
+            or first_difference("the result", before.result, after.result)
+            or memory.difference()
+        )
+        if report.difference:
+            break
+        if before.error:
+            failures.append((report.inputs, before, after))
+    report.untaken_routes = routes.untaken()
+    for number, before, after in failures[:1]:
+        report.notes.append(f"Both failed on {count(len(failures), 'input')}. On input {number}:")
+        report.notes += [f"  legacy {before}", f"  candidate {after}"]
+    if memory.holds_documents:
+        report.notes.append("Writes to vector store memory were compared, but not recalled.")
+    return report
+
+
+def _invoke(runnable: Any, case: Any) -> _Outcome:
+    own_copy = _copied(case)
+    try:
+        result = runnable.invoke(own_copy)
+    except Exception as error:
+        return _Outcome(error=error)
+    return _Outcome(plain(result, typed=True))
+
+
+def _copied(value: Any) -> Any:
+    """Copy the data in an input, which a chain may change, but not the live objects."""
+    if type(value) is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_copied, value))
+    return deepcopy(value) if isinstance(value, (Document, BaseMessage)) else value
+
+
+def _failure_difference(before: _Outcome, after: _Outcome) -> Optional[Difference]:
+    # A subclass counts as the same, since every `except` that caught the old one catches it.
+    if isinstance(after.error, type(before.error)):
+        return None
+    return Difference("the outcome differs", Words(before), Words(after))

@@ -1,0 +1,143 @@
+"""Pass every call of a LangChain model or of embeddings through a tape.
+
+The methods taken are those that a provider implements, so that LangChain's own work around them,
+such as callbacks and token counts, is done in a replay as it is in a real run.
+"""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import partial, update_wrapper
+from typing import Any, Callable
+
+from langchain_core.embeddings import Embeddings
+from langchain_core.language_models import BaseChatModel, BaseLLM
+from langchain_core.runnables import Runnable
+
+from .calls import Call
+from .hooks import hooked
+from .tape import Tape
+
+_MODEL_METHODS = {"_generate", "_agenerate", "_stream", "_astream"}
+_EMBEDDING_METHODS = {"embed_documents", "aembed_documents", "embed_query", "aembed_query"}
+# What LangChain is told. A cache would hide requests from one run and not from the other, and
+# without its own event stream a model falls back on `_stream`.
+_SWITCHED_OFF = {
+    "cache": False,
+    "_stream_chat_model_events": None,
+    "_astream_chat_model_events": None,
+}
+_END = object()
+
+
+@contextmanager
+def intercepting(tape: Tape) -> Iterator[None]:
+    hook = _Interceptor(tape).attribute
+    with ExitStack() as hooks:
+        for base in BaseChatModel, BaseLLM:
+            hooks.enter_context(hooked(base, _MODEL_METHODS, hook))
+            hooks.enter_context(hooked(base, _SWITCHED_OFF, _switched_off))
+        hooks.enter_context(hooked(Embeddings, _EMBEDDING_METHODS, hook))
+        yield
+
+
+def _switched_off(model: Any, name: str, read: Callable[[], Any]) -> Any:
+    frame: Any = sys._getframe()
+    while frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    asker = frame.f_globals.get("__name__", "")
+    return _SWITCHED_OFF[name] if asker.startswith("langchain_core.language_models") else read()
+
+
+class _Interceptor:
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        # A model's calls of itself, or of a model that it wraps, are part of the one request.
+        self._in_model = ContextVar("in_model", default=False)
+
+    def attribute(self, model: Any, name: str, read: Callable[[], Any]) -> Any:
+        method = read()
+        # Embeddings that are also a chain, as HyDE's are, only call other models.
+        if self._in_model.get() or (name in _EMBEDDING_METHODS and isinstance(model, Runnable)):
+            return method
+        if name.endswith("stream"):
+            run: Any = self._astream if name == "_astream" else self._stream
+        else:
+            run = self._acall if name.startswith(("_a", "a")) else self._call
+        stand_in = partial(run, partial(Call, self._tape, model, name), method)
+        return update_wrapper(stand_in, method)  # LangChain reads the signature
+
+    @contextmanager
+    def _inside(self) -> Iterator[None]:
+        token = self._in_model.set(True)
+        try:
+            yield
+        finally:
+            self._in_model.reset(token)
+
+    def _call(self, begin: Any, method: Any, /, *args: Any, **kwargs: Any) -> Any:
+        call: Call = begin(args, kwargs)
+        if not call.is_live:
+            for token in call.tokens():
+                call.run_manager.on_llm_new_token(token)
+            return call.result()
+        with call.noting(), self._inside():
+            result = method(*args, **kwargs)
+            call.note_result(result)
+        return result
+
+    async def _acall(self, begin: Any, method: Any, /, *args: Any, **kwargs: Any) -> Any:
+        call: Call = begin(args, kwargs)
+        if not call.is_live:
+            await asyncio.sleep(0)  # other tasks get their turn, as they would in a real call
+            for token in call.tokens():
+                await call.run_manager.on_llm_new_token(token)
+            return call.result()
+        with call.noting(), self._inside():
+            result = await method(*args, **kwargs)
+            call.note_result(result)
+        return result
+
+    def _stream(self, begin: Any, method: Any, /, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        call: Call = begin(args, kwargs)
+        if not call.is_live:
+            for chunk in call.chunks():
+                if call.announces_chunks():
+                    call.run_manager.on_llm_new_token(chunk.text, chunk=chunk)
+                yield chunk
+            return
+        with call.noting():
+            with self._inside():
+                chunks = iter(method(*args, **kwargs))
+            while True:
+                with self._inside():  # not around the yield, where the caller's code runs
+                    chunk = next(chunks, _END)
+                if chunk is _END:
+                    break
+                call.note_chunk(chunk)
+                yield chunk
+
+    async def _astream(
+        self, begin: Any, method: Any, /, *args: Any, **kwargs: Any
+    ) -> AsyncIterator[Any]:
+        call: Call = begin(args, kwargs)
+        if not call.is_live:
+            for chunk in call.chunks():
+                await asyncio.sleep(0)
+                if call.announces_chunks():
+                    await call.run_manager.on_llm_new_token(chunk.text, chunk=chunk)
+                yield chunk
+            return
+        with call.noting():
+            with self._inside():
+                chunks = method(*args, **kwargs).__aiter__()
+            while True:
+                try:
+                    with self._inside():
+                        chunk = await chunks.__anext__()
+                except StopAsyncIteration:
+                    break
+                call.note_chunk(chunk)
+                yield chunk

@@ -1,0 +1,119 @@
+"""Reduce values to JSON data that is equal when they mean the same, on any LangChain line."""
+
+import dataclasses
+import math
+import re
+from collections import deque
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+from langchain_core import messages
+from langchain_core.documents import Document
+from langchain_core.outputs import ChatGeneration, Generation
+from langchain_core.runnables import Runnable
+
+from ...callbacks.secrets import REDACTED
+from ...chains._compat import field_names, json_schema
+
+_ROLES = {
+    messages.HumanMessage: "user",
+    messages.AIMessage: "assistant",
+    messages.SystemMessage: "system",
+    messages.ToolMessage: "tool",
+    messages.FunctionMessage: "function",
+}
+# LangChain gives messages random ids, which reach a prompt or the output inside their reprs.
+_RUN_ID = re.compile(
+    r"(id=\\?['\"](?:lc_|run-)(?:run)?-{0,2})[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, (dict, list, tuple)) and not value)
+
+
+def is_pydantic(cls: type) -> bool:
+    return hasattr(cls, "model_fields") or hasattr(cls, "__fields__")
+
+
+def plain(value: Any, *, typed: bool = False, _within: tuple[int, ...] = ()) -> Any:
+    """With `typed`, a tuple differs from a list, and an object from the dict of its fields."""
+    if isinstance(value, str) and not isinstance(value, Enum):
+        return _RUN_ID.sub(r"\1…", str.__str__(value))  # 1.x returns a subclass of str
+    if value is None or type(value) in (bool, int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
+    if id(value) in _within:
+        return "<itself>"
+    within = (*_within, id(value))
+    if isinstance(value, Mapping):
+        return {
+            key if type(key) is str else _key(key, typed): plain(item, typed=typed, _within=within)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [plain(item, typed=typed, _within=within) for item in value]
+    data = plain(_data(value), typed=typed, _within=within)
+    if not typed or isinstance(value, messages.BaseMessage):
+        return data
+    kind = "Generation" if isinstance(value, Generation) else type(value).__name__
+    return {"<type>": kind, **(data if isinstance(data, dict) else {"value": data})}
+
+
+def _key(key: Any, typed: bool) -> str:
+    return f"<{key!r}>" if typed and not isinstance(key, str) else str(plain(key))
+
+
+def _data(value: Any) -> Any:
+    if isinstance(value, messages.BaseMessage):
+        return _message(value)
+    if isinstance(value, Document):
+        return {"page_content": value.page_content, "metadata": value.metadata}
+    if isinstance(value, Generation):
+        return {"message": value.message} if isinstance(value, ChatGeneration) else value.text
+    if isinstance(value, (tuple, deque)):
+        return list(value)
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr)
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, type):
+        return json_schema(value) if is_pydantic(value) else value.__name__
+    if hasattr(value, "get_secret_value"):
+        return REDACTED
+    if isinstance(value, Runnable) or callable(value):
+        return getattr(value, "__name__", type(value).__name__)
+    if hasattr(value, "tolist"):  # an array's repr leaves out its middle
+        return value.tolist()
+    if hasattr(value, "to_dict"):  # and so does a table's
+        return value.to_dict()
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if is_pydantic(type(value)):
+        return {name: getattr(value, name, None) for name in field_names(type(value))}
+    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+        return {name: item for name, item in vars(value).items() if not name.startswith("_")}
+    return _ADDRESS.sub("", repr(value))
+
+
+def _message(message: Any) -> dict[str, Any]:
+    """Return what a provider is sent of a message: no id, token counts or response metadata."""
+    role = next((role for cls, role in _ROLES.items() if isinstance(message, cls)), None)
+    calls = [*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ())]
+    optional = {
+        **{name: item for name, item in message.additional_kwargs.items() if name != "parsed"},
+        "name": message.name or message.additional_kwargs.get("name"),
+        "tool_call_id": getattr(message, "tool_call_id", None),
+    }
+    if calls:
+        optional["tool_calls"] = [
+            {k: call.get(k) for k in ("id", "name", "args")} for call in calls
+        ]
+    return {
+        "role": role or getattr(message, "role", message.type),
+        "content": message.content,
+        **{name: item for name, item in optional.items() if not is_blank(item)},
+    }

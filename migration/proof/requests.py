@@ -1,0 +1,105 @@
+"""What a model is asked, in terms that survive a change of LangChain line or of package."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Optional
+
+from ...callbacks.secrets import is_secret
+from .plain import is_blank, plain
+
+# One of SUBJECTS, then "parameters", and "stop" if there are stop words.
+Request = dict[str, Any]
+SUBJECTS = ("messages", "prompt", "document", "query")
+
+_RENAMED = {
+    "model_name": "model",
+    "model_id": "model",
+    "max_completion_tokens": "max_tokens",
+    "max_new_tokens": "max_tokens",
+    "max_output_tokens": "max_tokens",
+    "max_tokens_to_sample": "max_tokens",
+    "num_predict": "max_tokens",
+    "stop_sequences": "stop",
+    "engine": "azure_deployment",
+    "deployment_name": "azure_deployment",
+}
+# Read from the model itself, since many classes do not declare them as identifying.
+_ATTRIBUTES = [
+    *_RENAMED,
+    *("model", "temperature", "top_p", "top_k", "max_tokens", "n", "seed", "stop"),
+    *("frequency_penalty", "presence_penalty", "repetition_penalty", "repeat_penalty"),
+    *("num_ctx", "format", "dimensions", "size", "model_kwargs", "encode_kwargs"),
+    *("embed_instruction", "query_instruction"),
+]
+_GROUPS = ("model_kwargs", "encode_kwargs", "extra_body", "options")
+# How a request travels, which does not change the reply. `responses` is a fake model's script.
+_DELIVERY = {
+    *("stream", "streaming", "stream_options", "stream_usage", "verbose", "keep_alive"),
+    *("timeout", "request_timeout", "default_request_timeout", "max_retries"),
+    *("base_url", "api_base", "api_type", "api_version", "organization", "proxy"),
+    *("headers", "default_headers", "extra_headers", "chunk_size", "batch_size", "device"),
+    *("structured_output_format", "responses"),
+}
+# Sending one of these is the same as sending nothing.
+_DEFAULTS = {"n": 1, "best_of": 1, "logprobs": False}
+_OPENAI_DEFAULTS = {"temperature": 1, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
+
+
+def build_requests(
+    model: Any, subject: str, contents: list[Any], stop: Any, keywords: Mapping[str, Any]
+) -> list[Request]:
+    parameters = _parameters(model, keywords)
+    own_stop = parameters.pop("stop", None)
+    stop = own_stop if stop is None else stop
+    words = {"stop": [stop] if isinstance(stop, str) else sorted(plain(stop))} if stop else {}
+    return [{subject: plain(content), **words, "parameters": parameters} for content in contents]
+
+
+def subject_of(request: Request) -> Optional[str]:
+    return next((subject for subject in SUBJECTS if subject in request), None)
+
+
+def fingerprint(request: Request) -> str:
+    return json.dumps(request, sort_keys=True)
+
+
+def _parameters(model: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for source in (
+        {name: _setting(model, name) for name in _ATTRIBUTES},
+        getattr(model, "_identifying_params", None),
+        getattr(model, "_default_params", None),
+    ):
+        if isinstance(source, Mapping):
+            found.update({k: v for k, v in _flattened(source).items() if v is not None})
+    found.update(_flattened(keywords))  # here None does unset the model's own value
+    kind = getattr(model, "_llm_type", type(model).__name__)
+    defaults = {**_DEFAULTS, **(_OPENAI_DEFAULTS if "openai" in kind else {})}
+    parameters = {"model": kind}
+    for name, value in sorted(found.items()):
+        ignored = name.removeprefix("openai_") in _DELIVERY or name.startswith(("_", "ls_"))
+        if ignored or is_blank(value) or is_secret(name, value):
+            continue
+        data = plain(value)
+        if data != defaults.get(name):
+            parameters[name] = int(data) if type(data) is float and data.is_integer() else data
+    return parameters
+
+
+def _setting(model: Any, name: str) -> Any:
+    """Return an attribute if it is a setting, and not, say, a local model's weights."""
+    value = getattr(model, name, None)
+    return value if isinstance(value, (str, int, float, list, dict)) else None
+
+
+def _flattened(source: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in source.items():
+        if name not in _GROUPS or not isinstance(value, Mapping):
+            name = _RENAMED.get(name, str(name))
+            if value is not None or name not in flat:
+                flat[name] = value
+    for group in _GROUPS:
+        if isinstance(source.get(group), Mapping):
+            flat.update(_flattened(source[group]))
+    return flat

@@ -1,0 +1,300 @@
+import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_core.caches import InMemoryCache
+from langchain_core.documents import Document
+from langchain_core.language_models import BaseChatModel, BaseLLM
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.prompts import PromptTemplate
+from langchain_core.runnables import RunnableLambda, RunnablePassthrough
+
+from chainkeep.migration.proof.comparison import compare
+from support import stock
+from support.models import FakeChat, FakeLLM
+
+INPUTS = [{"topic": "tides"}, {"topic": "moss"}]
+either_model = pytest.mark.parametrize("model_class", [FakeLLM, FakeChat])
+
+
+def step(model, template):
+    return PromptTemplate.from_template(template) | model | StrOutputParser()
+
+
+def legacy_pipeline(model):
+    def link(template, key):
+        prompt = PromptTemplate.from_template(template)
+        return stock.LLMChain(llm=model, prompt=prompt, output_key=key)
+
+    return stock.SequentialChain(
+        chains=[link("Draft: {topic}", "draft"), link("Polish: {draft}", "final")],
+        input_variables=["topic"],
+        output_variables=["final"],
+    )
+
+
+def rewritten(model, first="Draft: {topic}", finish=None):
+    draft = RunnablePassthrough.assign(draft=step(model, first))
+    final = RunnablePassthrough.assign(final=finish or step(model, "Polish: {draft}"))
+    return draft | final | (lambda values: {key: values[key] for key in ("topic", "final")})
+
+
+def legacy_step(model):
+    return stock.LLMChain(llm=model, prompt=PromptTemplate.from_template("{topic}"))
+
+
+def by_hand(ask):
+    return RunnableLambda(lambda values: {**values, "text": ask(values["topic"])})
+
+
+@either_model
+def test_a_faithful_rewrite_is_the_same_and_pays_once(model_class):
+    model, own = model_class(), model_class()
+    for candidate in rewritten(model), rewritten(own):
+        report = compare(legacy_pipeline(model), candidate, INPUTS)
+        assert report and report.same
+        assert repr(report) == (
+            "Same on 2 inputs (4 model requests). This holds for these inputs only."
+        )
+    assert (len(model.requests), len(own.requests)) == (8, 0)
+
+
+PLANTED = {
+    "space": (lambda m: rewritten(m, "Draft:  {topic}"), '"Draft:··tides"'),
+    "stop word": (lambda m: rewritten(m.bind(stop=["END"])), "differs at stop"),
+    "temperature": (lambda m: rewritten(m.bind(temperature=0.2)), "parameters.temperature"),
+    "skipped step": (lambda m: rewritten(m, finish=lambda v: v["draft"]), "request 2 is missing"),
+    "extra call": (lambda m: rewritten(m) | (lambda v: m.invoke("More") and v), "an extra request"),
+    "repeated call": (
+        lambda m: RunnablePassthrough.assign(spare=step(m, "Draft: {topic}")) | rewritten(m),
+        "repeats an earlier one",
+    ),
+    "stripped": (
+        lambda m: rewritten(m, finish=step(m, "Polish: {draft}") | str.strip),
+        "the result differs at final",
+    ),
+    "bare result": (lambda m: rewritten(m) | (lambda v: v["final"]), "the result differs"),
+    "crash": (lambda m: rewritten(m, "Draft: {subject}"), "raised KeyError"),
+    "hidden by a fallback": (
+        lambda m: rewritten(m, "Draft {topic}").with_fallbacks([rewritten(m)]),
+        "request 1 differs",
+    ),
+}
+
+
+@either_model
+@pytest.mark.parametrize("change", PLANTED)
+def test_a_planted_change_is_caught(model_class, change):
+    build, shown = PLANTED[change]
+    model = model_class()
+    report = compare(legacy_pipeline(model), build(model), INPUTS)
+    assert not report and not report.same
+    assert shown in str(report)
+    assert len(model.requests) == 2
+
+
+def test_the_report_points_at_the_first_differing_character():
+    model = FakeLLM()
+    report = compare(legacy_pipeline(model), rewritten(model, "Draft:\t{topic}\n"), INPUTS)
+    assert str(report).splitlines() == [
+        "Different on input 1: request 1 differs at prompt",
+        '  legacy:    "Draft:·tides"',
+        '  candidate: "Draft:\\ttides\\n"',
+        "                    ^",
+    ]
+
+
+@settings(max_examples=40)
+@given(st.text(max_size=200), st.characters(), st.integers(0, 200))
+def test_any_inserted_character_is_caught_and_shown_safely(text, letter, at):
+    model = FakeLLM(answer=lambda prompt: "ok")
+    changed = by_hand(lambda topic: model.invoke(topic[:at] + letter + topic[at:]))
+    report = compare(legacy_step(model), changed, [{"topic": text}])
+    _, before, after, _ = str(report).split("\n")
+    assert not report and before[13:] != after[13:]
+    assert (before + after).isprintable()
+
+
+def test_an_undeclared_temperature_field_counts():
+    class Warm(FakeLLM):
+        temperature: float = 0.7
+
+    assert compare(legacy_step(Warm()), legacy_step(Warm()), INPUTS)
+    assert not compare(legacy_step(Warm()), legacy_step(Warm(temperature=0)), INPUTS)
+
+
+async def gathered(stream):
+    return "".join([chunk async for chunk in stream])
+
+
+def in_a_bare_thread(runnable, text):
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(runnable.invoke, text).result()
+
+
+WAYS = {
+    "invoke": lambda runnable, text: runnable.invoke(text),
+    "stream": lambda runnable, text: "".join(runnable.stream(text)),
+    "batch": lambda runnable, text: runnable.batch([text])[0],
+    "ainvoke": lambda runnable, text: asyncio.run(runnable.ainvoke(text)),
+    "astream": lambda runnable, text: asyncio.run(gathered(runnable.astream(text))),
+    "thread": in_a_bare_thread,
+}
+
+
+@either_model
+@pytest.mark.parametrize("first", WAYS)
+def test_the_way_of_calling_does_not_count(model_class, first):
+    model = model_class()
+    runnable = model | StrOutputParser()
+    legacy = by_hand(lambda topic: WAYS[first](runnable, topic))
+    for way in WAYS.values():
+        report = compare(legacy, by_hand(lambda topic, way=way: way(runnable, topic)), INPUTS[:1])
+        assert report and report.requests == 1 and not report.notes
+    assert len(model.requests) == len(WAYS)
+
+
+def test_a_stream_left_early_cannot_answer_for_the_whole():
+    model = FakeLLM()
+    first_token = by_hand(lambda topic: next(model.stream(topic)))
+    assert compare(first_token, first_token, INPUTS)
+    assert "not read to the same point" in str(compare(first_token, legacy_step(model), INPUTS))
+
+
+def test_a_call_made_while_reading_a_stream_is_replayed_too():
+    model = FakeLLM()
+    chain = by_hand(lambda topic: [model.invoke(token) for token in model.stream(topic)])
+    assert compare(chain, chain, INPUTS[:1]).requests == len(model.requests) > 2
+
+
+def test_a_failure_of_the_model_is_replayed():
+    model = FakeLLM(replies=[TimeoutError("slow")])
+    report = compare(legacy_pipeline(model), rewritten(model), INPUTS)
+    assert report and "Both failed on 2 inputs" in str(report)
+    swallowed = rewritten(model).with_fallbacks([RunnableLambda(lambda _: {})])
+    assert "raised TimeoutError: slow" in str(compare(legacy_pipeline(model), swallowed, INPUTS))
+
+
+def test_another_type_of_exception_is_a_difference():
+    model = FakeLLM()
+    report = str(compare(legacy_pipeline(model), rewritten(model), [{"other": 1}]))
+    assert "raised ValueError" in report and "raised KeyError" in report
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        (1, True),
+        (1, "1"),
+        ([1], (1,)),
+        ([1], [1, 1]),
+        ({1: 0}, {"1": 0}),
+        ({"a": None}, {}),
+        ({"a": "(absent)"}, {}),
+        (Document("a"), Document("a", metadata={"page": 1})),
+        (Document("a"), {"page_content": "a", "metadata": {}}),
+    ],
+)
+def test_results_that_only_look_alike_differ(before, after):
+    old, new = RunnableLambda(lambda _: before), RunnableLambda(lambda _: after)
+    assert compare(old, old, [0])
+    assert not compare(old, new, [0]) and not compare(new, old, [0])
+
+
+def test_each_side_gets_its_own_copy_of_the_input():
+    inputs = [{"seen": []}]
+    greedy = RunnableLambda(lambda values: values["seen"].append(1) or len(values["seen"]))
+    assert compare(greedy, greedy, inputs)
+    assert inputs == [{"seen": []}]
+
+
+@either_model
+def test_a_cache_hides_nothing(model_class):
+    cache = InMemoryCache()
+    model = model_class(cache=cache)
+    assert compare(legacy_pipeline(model), rewritten(model), INPUTS).requests == 4
+    assert compare(legacy_pipeline(model), rewritten(model), INPUTS)
+    assert not cache._cache
+
+
+def test_real_chat_openai_is_called_once(server):
+    legacy = legacy_pipeline(server.chat_model(temperature=0, max_tokens=9))
+    same = server.chat_model(temperature=0.0, max_tokens=9, streaming=True, timeout=3)
+    assert compare(legacy, rewritten(same), INPUTS)
+    assert len(server.requests) == 4
+    report = compare(legacy, rewritten(server.chat_model(temperature=0)), INPUTS)
+    assert "parameters.max_tokens" in str(report)
+
+
+def test_tool_calls_survive_a_change_to_streaming():
+    from langchain_core.language_models import GenericFakeChatModel
+    from langchain_core.messages import AIMessage
+
+    call = {"name": "find", "args": {"city": "Oslo"}, "id": "1"}
+    model = GenericFakeChatModel(messages=iter([AIMessage("", tool_calls=[call])]))
+    streamed = RunnableLambda(lambda text: next(model.stream(text)))
+    assert compare(model, streamed, ["Where?"])
+
+
+def test_models_are_left_unpatched_even_after_an_interrupt():
+    model = FakeLLM(replies=[KeyboardInterrupt(), "fine"])
+    with pytest.raises(KeyboardInterrupt):
+        compare(legacy_step(model), legacy_step(model), INPUTS)
+    assert model.invoke("again") == "fine"
+    assert not any("__getattribute__" in vars(base) for base in (BaseLLM, BaseChatModel))
+
+
+def test_a_secret_is_not_shown():
+    key = "sk-" + "a1" * 20
+    report = compare(RunnableLambda(lambda _: key), RunnableLambda(lambda _: key + "b"), [0])
+    assert not report and "a1a1" not in str(report)
+
+
+@pytest.mark.parametrize(
+    "inputs, error", [([], ValueError), ("tides", TypeError), ({"topic": "x"}, TypeError)]
+)
+def test_inputs_must_be_a_list_with_something_in_it(inputs, error):
+    with pytest.raises(error, match="inputs"):
+        compare(legacy_step(FakeLLM()), legacy_step(FakeLLM()), inputs)
+
+
+def router_of(module):
+    def answer(prompt):
+        if "<< INPUT >>" not in prompt:
+            return "an answer"
+        name = prompt.split("<< INPUT >>")[1].split()[0]
+        return f"```json\n{json.dumps({'destination': name, 'next_inputs': name})}\n```"
+
+    routes = [
+        {"name": name, "description": name, "prompt_template": name + " {input}"}
+        for name in ("billing", "outage", "sales")
+    ]
+    return module.from_prompts(FakeLLM(answer=answer), routes)
+
+
+@pytest.mark.parametrize(
+    "inputs, untaken",
+    [
+        (["billing"], ["outage", "sales", "(default)"]),
+        (["DEFAULT", "sales"], ["billing", "outage"]),
+        (["unheard"], ["billing", "outage", "sales", "(default)"]),
+        (["billing", "outage", "sales", "DEFAULT"], []),
+    ],
+)
+def test_routes_never_taken_are_named(inputs, untaken):
+    router = router_of(stock.MultiPromptChain)
+    report = compare(router, router, inputs)
+    assert report.untaken_routes.get("MultiPromptChain", []) == untaken
+    assert ("never taken" in str(report)) == bool(untaken)
+
+
+def test_nested_routers_with_the_same_names_are_told_apart():
+    inner, outer = router_of(stock.MultiPromptChain), router_of(stock.MultiPromptChain)
+    outer.destination_chains["billing"] = inner
+    assert compare(outer, outer, ["billing", "sales"]).untaken_routes == {
+        "MultiPromptChain": ["outage", "(default)"],
+        "MultiPromptChain at destination_chains['billing']": ["outage", "sales", "(default)"],
+    }

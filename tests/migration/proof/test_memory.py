@@ -1,0 +1,148 @@
+import pytest
+from langchain_community.chat_message_histories import FileChatMessageHistory
+from langchain_core.chat_history import InMemoryChatMessageHistory
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
+from langchain_core.runnables import RunnableLambda
+from langchain_core.runnables.history import RunnableWithMessageHistory
+
+from chainkeep.migration.proof.comparison import compare
+from support import stock
+from support.models import FakeChat, FakeLLM
+
+PROMPT = PromptTemplate.from_template("{history}\nUser: {input}")
+TURNS = [{"input": "one"}, {"input": "two"}, {"input": "three"}]
+MEMORIES = {
+    "buffer": lambda: stock.ConversationBufferMemory(),
+    "messages": lambda: stock.ConversationBufferMemory(return_messages=True),
+    "window": lambda: stock.ConversationBufferWindowMemory(k=1),
+    "string": lambda: stock.ConversationStringBufferMemory(),
+    "summary": lambda: stock.ConversationSummaryMemory(llm=FakeLLM()),
+    "summary buffer": lambda: stock.ConversationSummaryBufferMemory(
+        llm=FakeLLM(), max_token_limit=3
+    ),
+    "entity": lambda: stock.ConversationEntityMemory(llm=FakeLLM()),
+    "combined": lambda: stock.CombinedMemory(
+        memories=[
+            stock.ConversationBufferMemory(input_key="input"),
+            stock.ConversationSummaryMemory(llm=FakeLLM(), memory_key="gist", input_key="input"),
+        ]
+    ),
+}
+
+
+def legacy(memory):
+    return stock.LLMChain(llm=FakeLLM(), prompt=PROMPT, memory=memory)
+
+
+def by_hand(memory, save=lambda text: text):
+    def turn(inputs):
+        values = {**inputs, **memory.load_memory_variables(inputs)}
+        text = (PROMPT | FakeLLM()).invoke(values)
+        if save:
+            memory.save_context(values, {"text": save(text)})
+        return {**values, "text": text}
+
+    return RunnableLambda(turn)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize("kind", MEMORIES)
+def test_both_start_from_the_users_memory_and_leave_it_alone(kind, shared):
+    chain, untouched = legacy(MEMORIES[kind]()), legacy(MEMORIES[kind]())
+    for each in chain, untouched:
+        each.invoke({"input": "earlier"})
+    own = MEMORIES[kind]()
+    report = compare(chain, by_hand(chain.memory if shared else own), TURNS)
+    assert report and not report.notes
+    assert chain.invoke({"input": "later"}) == untouched.invoke({"input": "later"})
+    assert legacy(own).invoke(TURNS[0]) == legacy(MEMORIES[kind]()).invoke(TURNS[0])
+
+
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize("kind", MEMORIES)
+@pytest.mark.parametrize("save", [None, str.strip])
+def test_a_dropped_or_changed_write_is_caught_on_the_last_input(kind, shared, save):
+    chain = legacy(MEMORIES[kind]())
+    assert not compare(
+        chain, by_hand(chain.memory if shared else MEMORIES[kind](), save), TURNS[:1]
+    )
+
+
+def test_the_report_says_what_became_of_the_write():
+    chain = legacy(MEMORIES["buffer"]())
+    assert "did not write to memory" in str(compare(chain, by_hand(chain.memory, None), TURNS))
+    changed = compare(chain, by_hand(chain.memory, str.strip), TURNS)
+    assert "the memory differs at messages[1].content" in str(changed)
+
+
+def test_later_inputs_see_earlier_turns():
+    chain = legacy(MEMORIES["buffer"]())
+    assert compare(chain, chain, TURNS)
+    assert "Human: two" in chain.llm.prompts[-1]
+
+
+def test_memory_is_put_back_after_an_interrupt():
+    memory = MEMORIES["buffer"]()
+    messages = memory.chat_memory.messages
+
+    def interrupted(inputs):
+        memory.save_context(inputs, {"text": "half"})
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        compare(legacy(memory), RunnableLambda(interrupted), TURNS)
+    assert memory.chat_memory.messages is messages and messages == []
+
+
+def test_a_history_in_a_file_is_never_written(tmp_path):
+    path = tmp_path / "history.json"
+
+    def memory():
+        return stock.ConversationBufferMemory(chat_memory=FileChatMessageHistory(str(path)))
+
+    chain = legacy(memory())
+    chain.invoke({"input": "earlier"})
+    before = path.read_bytes(), path.stat().st_mtime_ns
+    anew_each_time = RunnableLambda(lambda inputs: by_hand(memory()).invoke(inputs))
+    assert compare(chain, anew_each_time, TURNS)
+    assert "earlier" in chain.llm.prompts[-1] and "two" in chain.llm.prompts[-1]
+    assert not compare(chain, by_hand(memory(), None), TURNS[:1])
+    assert (path.read_bytes(), path.stat().st_mtime_ns) == before
+
+
+def test_a_message_history_can_replace_a_memory():
+    prompt = ChatPromptTemplate.from_messages([MessagesPlaceholder("history"), ("user", "{input}")])
+    chain = stock.LLMChain(llm=FakeChat(), prompt=prompt, memory=MEMORIES["messages"]())
+    chain.invoke({"input": "earlier"})
+    sessions = {}
+    candidate = RunnableWithMessageHistory(
+        prompt | FakeChat() | StrOutputParser(),
+        lambda name: sessions.setdefault(name, InMemoryChatMessageHistory()),
+        input_messages_key="input",
+        history_messages_key="history",
+    ).with_config(configurable={"session_id": "a"})
+    assert compare(chain | (lambda result: result["text"]), candidate, TURNS)
+    assert sessions["a"].messages == []
+
+
+def test_a_vector_store_is_never_written():
+    from langchain_community.vectorstores import InMemoryVectorStore
+
+    store = InMemoryVectorStore.from_texts(["earlier"], DeterministicFakeEmbedding(size=4))
+    memory = stock.VectorStoreRetrieverMemory(retriever=store.as_retriever())
+    report = compare(legacy(memory), by_hand(memory), TURNS)
+    assert report and "vector store" in str(report)
+    assert not compare(legacy(memory), by_hand(memory, None), TURNS[:1])
+    assert len(store.store) == 1
+
+
+def test_an_entity_store_that_cannot_be_put_back_is_refused_before_paying():
+    class Remote(stock.InMemoryEntityStore.__base__):
+        get = set = delete = exists = clear = lambda *_: pytest.fail("it was used")
+
+    chain = legacy(stock.ConversationEntityMemory(llm=FakeLLM(), entity_store=Remote()))
+    with pytest.raises(ValueError, match="cannot undo writes to a Remote"):
+        compare(chain, chain, TURNS)
+    assert not chain.llm.requests
