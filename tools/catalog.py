@@ -29,12 +29,12 @@ class Entry:
         self.wording: str = found.get("wording", "")
         self.replacement: str = found.get("replacement", "")
         self.offered = [module for module, path in self.paths.items() if path["offers"]]
-        self.origin = min(self.paths, key=self._rank_as_origin)
+        self.origin: str = min(self.paths, key=self._rank_as_origin)
         parents = [m for m in self.offered if "." in m and self.origin.startswith(m + ".")]
         package = self.origin.partition(".")[0]
         if package in self.offered and not self.warns(package):
             parents.append(package)
-        self.home = min([self.origin, *(m for m in parents if not self.warns(m))], key=len)
+        self.home: str = min([self.origin, *(m for m in parents if not self.warns(m))], key=len)
 
     def warns(self, module: str) -> bool:
         """Tell whether `module` only forwards the name, with a deprecation warning."""

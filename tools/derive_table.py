@@ -39,7 +39,8 @@ def destination(module: str, name: str, line: str, catalogs: dict[str, Catalog])
     """Return the module to import from on `line`, or STAYS, or CLASSIC, or None if it is gone."""
     catalog = catalogs[line]
     entry = find(module, name, line, catalogs)
-    if line != "0.1" and (partner := catalog.partner(entry or find(module, name, "0.3", catalogs))):
+    partner = catalog.partner(entry or find(module, name, "0.3", catalogs))
+    if partner and line != "0.1":
         return partner.home
     if entry is None:
         return None

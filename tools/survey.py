@@ -105,8 +105,8 @@ def wording(value: Any) -> str:
         return value
     if isinstance(value, (list, tuple, dict)):
         return "\n".join(map(wording, value.values() if isinstance(value, dict) else value))
-    parts = "template", "messages", "prompt", "prefix", "suffix", "examples"
-    parts += "default_prompt", "conditionals", "content"
+    parts = ["template", "messages", "prompt", "prefix", "suffix", "examples"]
+    parts += ["default_prompt", "conditionals", "content"]
     state = vars(value) if "prompt" in type(value).__module__ or hasattr(value, "content") else {}
     return "\n".join(wording(state[part]) for part in parts if state.get(part))
 
