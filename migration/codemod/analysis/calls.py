@@ -8,10 +8,10 @@ from functools import partial
 
 from .. import catalog
 from .facts import Escape, Facts
-from .graph import Cell
+from .graph import Cell, Watcher
 from .heap import last_name
 from .library import Library
-from .members import Members, is_plain_base
+from .members import Members, may_use_fields
 from .values import (
     SCALAR,
     UNKNOWN,
@@ -62,6 +62,7 @@ class Calls:
                 result.take(self._enter(value, arguments))
             elif isinstance(value, Class):
                 result.add(Instance(value))
+                self._facts.given_to[Instance(value)].update(arguments.keywords)
                 self._construct(value, arguments, place)
             elif isinstance(value, Instance):
                 self._members.load(self._graph.cell(value), "__call__", place).watch(call)
@@ -150,9 +151,7 @@ class Calls:
                 self._heap.escape(cell, escape)
 
         def check(ancestor: Value) -> None:
-            # A chain's own fields may be of any type. Other bases may validate or use them.
-            is_chain = isinstance(ancestor, External) and catalog.legacy_name(ancestor.dotted)
-            if not (isinstance(ancestor, Class) or is_plain_base(ancestor) or is_chain):
+            if may_use_fields(ancestor):
                 for cell in given.values():
                     self._heap.escape(cell, escape)
 
@@ -174,14 +173,18 @@ class Calls:
         """Note that the chains in a cell become parts of a Runnable."""
         self._hand_over(cell, place, lambda site: self._facts.composed.setdefault(site, place))
 
-    def _hand_over(self, cell: Cell, place: Place, take: Callable[[Site], object]) -> None:
+    def _hand_over(
+        self, cell: Cell, place: Place, take: Callable[[Site], object], lose: Watcher | None = None
+    ) -> None:
+        """Give each chain in a cell to `take`, however deep in containers, and lose the rest."""
         seen: set[Value] = set()
+        lose = lose or partial(self._heap.lose, Escape("passed", *place))
 
         def hand_over(value: Value) -> None:
             if isinstance(value, Chain):
                 take(value.site)
             elif not isinstance(value, Box):
-                self._heap.lose(Escape("passed", *place), value)
+                lose(value)
             elif value not in seen:
                 seen.add(value)
                 value.items.watch(hand_over)
@@ -191,9 +194,9 @@ class Calls:
     def _call_unseen(self, callee: Value, arguments: Arguments, place: Place, result: Cell) -> None:
         assert isinstance(place.node, ast.Call)
         name = last_name(place.node)
+        is_made = isinstance(callee, External) and catalog.is_langchain(callee.dotted)
         if isinstance(callee, External):
             name = catalog.class_name(callee.dotted)
-            is_made = catalog.is_langchain(callee.dotted)
             result.add(Made(callee.dotted, place.node) if is_made else UNKNOWN)
         else:
             result.add(UNKNOWN)
@@ -208,15 +211,16 @@ class Calls:
         for cell in arguments.cells():
             if name in COMPOSERS and isinstance(callee, External):
                 self.compose(cell, place)
+            elif is_made:  # LangChain may use what a list holds, but leaves the list as it is
+                self._hand_over(cell, place, lambda site: lose(Chain(site)), lose)
             else:
                 cell.watch(lose)
 
 
 def _gives_text(method: ChainMethod) -> bool:
     site = method.chain.site
-    assert isinstance(site.place.node, ast.Call)
     return (
         last_name(method.place.node) in TEXT_CALLS
         and site.name in ("LLMChain", "ConversationChain", "RetrievalQA", "load_summarize_chain")
-        and not any(word.arg in ("output_parser", None) for word in site.place.node.keywords)
+        and site.options.keys().isdisjoint({"output_parser", None})
     )

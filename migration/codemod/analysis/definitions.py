@@ -126,7 +126,7 @@ class Definitions(Expressions, ABC):
             self.heap.lose(Escape("passed", self.module, node), defined)
         self.bind(node.name, graph.cell(defined))
 
-    def annotate(self, node: ast.expr, annotated: Cell) -> Cell:
+    def annotate(self, node: ast.expr, annotated: Cell, is_field: bool = False) -> Cell:
         """Note the classes that an annotation names, and return the annotation's own value."""
         cell = self.evaluate(node)
         names = []
@@ -138,7 +138,7 @@ class Definitions(Expressions, ABC):
                 names += [(part, self.evaluate(ast.Name(name, ast.Load()))) for name in quoted]
         for part, _ in names:
             self.facts.scopes[part] = self.scope
-        self.facts.annotations.append(Annotation(self.module, names, annotated))
+        self.facts.annotations.append(Annotation(self.module, names, annotated, is_field))
         return cell
 
 

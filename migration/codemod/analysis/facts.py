@@ -28,6 +28,7 @@ class Annotation(NamedTuple):
     module: Module
     names: list[tuple[ast.expr, Cell]]  # each class that it names, with the node that does
     annotated: Cell
+    is_field: bool  # in the body of a class, whose base may validate or read the value
 
 
 class Facts:
@@ -46,6 +47,8 @@ class Facts:
         self.composed: dict[Site, Place] = {}  # used as a Runnable, inside LCEL
         self.holdings: dict[tuple[Site, Site], None] = {}  # container and part
         self.escapes: dict[Site, Escape] = {}
+        self.changed: set[Value] = set()  # LangChain objects that may be edited once made
+        self.given_to: dict[Value, set[str]] = defaultdict(set)  # keywords, by what they make
         self.patches: list[tuple[Place, str]] = []  # what tests replace, by its dotted name
 
     def tree(self, path: Path) -> ast.Module | None:

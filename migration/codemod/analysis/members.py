@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 from functools import partial
 
@@ -40,6 +39,7 @@ CHAIN_CALLS = {
 SESSIONS = {"streamlit.session_state", "chainlit.user_session"}
 PLAIN_BASES = {"object", "ABC", "Generic", "Protocol"}
 MADE_METHODS = {"partial", "bind", "as_retriever"}
+PROMPT_EDITS = {"messages", "append", "extend", "partial_variables"}
 DICT_METHODS = {*dir(dict), "set"}
 LONGEST_PATH = 8
 
@@ -83,6 +83,8 @@ class Members:
             result.add(UNKNOWN)
             if value is UNKNOWN:
                 self.heap.ask_unknown(name, Escape("inspected", *place))
+            elif name in PROMPT_EDITS:
+                self._facts.changed.add(value)
 
     def external(self, dotted: str, module: Module) -> Value:
         if dotted in SESSIONS:
@@ -94,26 +96,26 @@ class Members:
         return External(dotted) if dotted.count(".") < LONGEST_PATH else UNKNOWN
 
     def _load_from_chain(self, chain: Chain, name: str, place: Place, result: Cell) -> None:
-        call = chain.site.place.node
-        assert isinstance(call, ast.Call)
-        given = [keyword.value for keyword in call.keywords if keyword.arg == name]
+        given = chain.site.options.get(name)
         if name in CHAIN_CALLS:
             result.add(ChainMethod(chain, place))
         elif name not in catalog.PARTS and name not in catalog.PART_COLLECTIONS:
             result.add(UNKNOWN)
         elif given and not chain.is_part:
-            result.take(self._facts.cells[given[0]])
+            result.take(self._facts.cells[given])
         elif name in catalog.PARTS:
             result.add(Chain(chain.site, is_part=True))
         else:
-            box = self.heap.box((call, name), is_dict=name != "chains")
+            box = self.heap.box((chain.site, name), is_dict=name != "chains")
             self.heap.put(box, UNKNOWN, self._graph.cell(Chain(chain.site, is_part=True)))
             result.add(box)
 
     def _bind(self, owner: Value, result: Cell, member: Value) -> None:
-        if not isinstance(member, Function) or member.role == "function":
-            result.add(member)
-        elif isinstance(owner, Class) and member.role != "classmethod":
+        if (
+            not isinstance(member, Function)
+            or member.role == "function"
+            or (isinstance(owner, Class) and member.role != "classmethod")
+        ):
             result.add(member)
         elif member.role == "property":
             member.is_called = True
@@ -191,8 +193,14 @@ class Members:
             if isinstance(member, Function) and member.role == "property":
                 self.heap.escape(cell, escape)
 
+        def to_base(ancestor: Value) -> None:
+            if may_use_fields(ancestor):
+                self.heap.escape(cell, escape)
+
         def store(value: Value) -> None:
             if isinstance(value, Instance):
+                if name in catalog.PARTS or name in catalog.PART_COLLECTIONS:
+                    value.of.ancestry.watch(to_base)
                 value.of.fields[name].take(cell)
                 self._class_member(value.of, name).watch(through_setter)
             elif isinstance(value, Class):
@@ -203,6 +211,7 @@ class Members:
                 self.heap.put(value, Constant(name), cell)
             else:
                 self.heap.escape(cell, escape)
+                self._facts.changed.add(value)
                 if isinstance(value, Chain):
                     self._facts.touches[place] = owner
 
@@ -223,3 +232,10 @@ class Members:
 
 def is_plain_base(base: Value) -> bool:
     return isinstance(base, External) and base.dotted.rpartition(".")[2] in PLAIN_BASES
+
+
+def may_use_fields(base: Value) -> bool:
+    """Whether a base class may validate or call what a subclass declares. `Chain` does neither."""
+    if isinstance(base, External) and catalog.legacy_name(base.dotted) == ("Chain", None):
+        return False
+    return not (isinstance(base, Class) or is_plain_base(base))

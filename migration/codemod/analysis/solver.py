@@ -43,7 +43,9 @@ class Solver:
             # What nothing here calls, something outside does.
             for value in [value for value in defined if not value.is_called]:
                 if isinstance(value, Function):
-                    self._heap.call_from_outside(value, Escape("returned", value.module, value.node))
+                    self._heap.call_from_outside(
+                        value, Escape("returned", value.module, value.node)
+                    )
                 else:
                     self._heap.lose(Escape("inspected"), Instance(value))
             self._heap.graph.settle()

@@ -73,7 +73,8 @@ class Walker(Definitions):
                 owner.declared.append(name)
         if isinstance(node.target, ast.Name):
             annotated.take(self.scope.variables[name])
-        self.annotate(node.annotation, annotated)
+        is_field = self.scope.kind == "class" and bool(owner and owner.node.bases)
+        self.annotate(node.annotation, annotated, is_field)
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
         left, right = self.evaluate(node.target), self.evaluate(node.value)

@@ -134,6 +134,16 @@ class Site:
     is_wrapper: bool = False  # imported from chainkeep
     is_subclass: bool = False
 
+    @property
+    def call(self) -> ast.Call:
+        assert isinstance(self.place.node, ast.Call)
+        return self.place.node
+
+    @property
+    def options(self) -> dict[str | None, ast.expr]:
+        """The call's keyword arguments. None is the key of one after `**`."""
+        return {keyword.arg: keyword.value for keyword in self.call.keywords}
+
 
 @dataclass(frozen=True)
 class Chain(Value):

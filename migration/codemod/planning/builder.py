@@ -1,0 +1,122 @@
+"""The plan that swaps a legacy class for its builder, and its calls for `invoke`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .. import catalog
+from ..analysis import Facts
+from ..analysis.values import Site
+from ..edits import BUILDERS, RUNNABLE, Edit, Key, MethodValue, Name, Rename, Result, Retype
+from .invocations import ASYNC, GIVES_DICT, Invocation, read_call
+from .obstacles import MODEL_CHAINS
+from .reasons import Obstacle
+from .shapes import Shapes
+from .uses import Access, Call, Handover, Hint, Use
+
+RENAMES_OUTPUT = ("output_key", "output_variables")
+
+
+class BuilderPlan:
+    def __init__(self, facts: Facts, shapes: Shapes, uses: Iterable[Use]) -> None:
+        self._facts = facts
+        self._shapes = shapes
+        self._rekeyed = {
+            site
+            for use in uses
+            if isinstance(use, Access) and use.name in RENAMES_OUTPUT
+            if isinstance(getattr(use.place.node, "ctx", None), ast.Store)
+            for site in use.sites
+        }
+
+    def for_site(self, site: Site) -> Edit:
+        builder = Name(BUILDERS, catalog.KINDS[site.name].builder)
+        return Rename(site.place, builder, site.factory, site.is_wrapper)
+
+    def for_use(self, use: Use) -> list[Edit]:
+        """Return a use's edits, or raise Obstacle."""
+        if isinstance(use, Hint):
+            kind = catalog.KINDS.get(use.name)
+            fits = kind and all(c.site.name == use.name and not c.is_part for c in use.chains)
+            new = Name(BUILDERS, kind.builder) if kind and fits else RUNNABLE
+            return [Retype(use.place, use.name, new)]
+        if not isinstance(use, (Call, Handover)) or use.method.endswith("invoke"):
+            return []
+        if isinstance(use, Handover):
+            return [self._handover(use)]
+        call = read_call(self._facts, use)
+        edit = call.edit(self._facts)
+        if call.gives_dict:
+            return [edit]
+        parses = self._parses(use)
+        if parses and not (call.value and _is_repeatable(use.receiver)):
+            raise Obstacle("unclear-call", "its prompt's parser cannot be reached", *use.place)
+        if is_discarded(self._facts, call) and not parses:
+            self._output_key(use)
+            return [edit]
+        key = self._key(use, use.receiver)
+        if call.value:
+            return [edit, Result(call.result_place, key, parses=parses)]
+        if call.config:  # `pick` would be one more run for its handlers to see
+            raise Obstacle("unclear-call", "its result is awaited elsewhere", *use.place)
+        return [replace(edit, pick=key)]
+
+    def _handover(self, use: Handover) -> Edit:
+        check_handover(self._facts, use)
+        assert isinstance(use.place.node, ast.Attribute)
+        key = None if use.method in GIVES_DICT else self._key(use, use.place.node.value)
+        return MethodValue(use.place, "ainvoke" if use.method in ASYNC else "invoke", key)
+
+    def _key(self, use: Use, receiver: ast.expr) -> Key:
+        if (text := self._output_key(use)) is not None:
+            return Key(text)
+        if not _is_repeatable(receiver):
+            raise Obstacle("unclear-call", "its output key is not known", *use.place)
+        has_key = all(c.site.name in MODEL_CHAINS and not c.is_part for c in use.chains)
+        return Key(None, "output_key" if has_key else "output_keys[0]")
+
+    def _output_key(self, use: Use) -> str | None:
+        keys: set[str | None] = set()
+        for chain in use.chains:
+            is_settled = not chain.is_part and chain.site not in self._rekeyed
+            outputs = self._shapes.outputs(chain.site) if is_settled else None
+            if outputs is not None and len(outputs) != 1:
+                detail = f"run() needs one output, and it has {len(outputs)}"
+                raise Obstacle("failing-call", detail, *use.place)
+            keys.add(outputs[0] if outputs else None)
+        return keys.pop() if len(keys) == 1 else None
+
+    def _parses(self, use: Call) -> bool:
+        if not use.method.endswith("_and_parse"):
+            return False
+        prompts = [None if c.is_part else self._shapes.prompts.of_site(c.site) for c in use.chains]
+        answers = {prompt and prompt.has_parser for prompt in prompts}
+        if answers not in ({True}, {False}):
+            raise Obstacle("unclear-call", "its prompt's parser is not known", *use.place)
+        return answers == {True}
+
+
+def check_handover(facts: Facts, use: Handover) -> None:
+    """Raise Obstacle unless the method is only ever given one positional argument."""
+    for place in facts.method_calls.get(use.place, ()):
+        call = place and place.node
+        if not isinstance(call, ast.Call):
+            raise Obstacle("passed-on", f"its .{use.method} is passed to unseen code", *use.place)
+        if len(call.args) != 1 or call.keywords or isinstance(call.args[0], ast.Starred):
+            raise Obstacle("unclear-call", f"its .{use.method} is called elsewhere", *use.place)
+    if "predict" in use.method:
+        raise Obstacle("unclear-call", f"its .{use.method} is used as a value", *use.place)
+
+
+def is_discarded(facts: Facts, call: Invocation) -> bool:
+    """Whether nothing reads a call's result. A notebook shows that of a cell's last line."""
+    statement = facts.parents[call.value] if call.value else None
+    return isinstance(statement, ast.Expr) and not call.use.place.module.is_notebook
+
+
+def _is_repeatable(node: ast.expr) -> bool:
+    return not any(
+        isinstance(part, (ast.Call, ast.Await, ast.NamedExpr)) for part in ast.walk(node)
+    )
