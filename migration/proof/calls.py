@@ -43,8 +43,9 @@ class Call:
         try:
             yield
         except Exception as error:
+            raised = error
             for reply in self._replies:
-                reply.error, reply.finished = error, True
+                reply.error, reply.finished = lambda: raised, True
             raise
         finally:
             if self.run_manager:
@@ -98,7 +99,7 @@ class Call:
     def _raise_failure(self) -> None:
         for reply in self._replies:
             if reply.error:
-                raise reply.error
+                raise reply.error()
             if not reply.finished:
                 self._tape.ran_out(reply)
 

@@ -1,7 +1,6 @@
 """Find where two values first differ, and show it so that whitespace can be seen."""
 
 import json
-from os.path import commonprefix
 from typing import Any, NamedTuple, Optional
 
 from ...callbacks.secrets import scrub
@@ -26,7 +25,7 @@ class Difference(NamedTuple):
     def describe(self, labels: tuple[str, str]) -> str:
         before, after = (side if isinstance(side, Words) else _scrubbed(side) for side in self[1:])
         if type(before) is type(after) is str:
-            at = len(commonprefix([before, after]))
+            at = shared_start(before, after)
             start = max(0, at - _BEFORE)
             sides = [_excerpt(text, start, at + _AFTER) for text in (before, after)]
             pointer = [" " * (len(_excerpt(before[:at], start, at)) - 1) + "^"]
@@ -61,6 +60,11 @@ def first_difference(what: str, before: Any, after: Any, path: str = "") -> Opti
         if difference := first_difference(what, old, new, path + step):
             return difference
     return None
+
+
+def shared_start(one: str, other: str) -> int:
+    unequal = (index for index, (a, b) in enumerate(zip(one, other)) if a != b)
+    return next(unequal, min(len(one), len(other)))
 
 
 def _scrubbed(value: Any) -> Any:

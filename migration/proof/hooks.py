@@ -4,6 +4,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, Callable
 
+# What a provider implements, and so where a call would leave the process.
+MODEL_METHODS = {"_generate", "_agenerate", "_stream", "_astream"}
+EMBEDDING_METHODS = {"embed_documents", "aembed_documents", "embed_query", "aembed_query"}
+
 # Takes the instance, the attribute's name and a function that reads its real value.
 Hook = Callable[[Any, str, Callable[[], Any]], Any]
 

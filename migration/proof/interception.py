@@ -17,11 +17,9 @@ from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.runnables import Runnable
 
 from .calls import Call
-from .hooks import hooked
+from .hooks import EMBEDDING_METHODS, MODEL_METHODS, hooked
 from .tape import Tape
 
-_MODEL_METHODS = {"_generate", "_agenerate", "_stream", "_astream"}
-_EMBEDDING_METHODS = {"embed_documents", "aembed_documents", "embed_query", "aembed_query"}
 # What LangChain is told. A cache would hide requests from one run and not from the other, and
 # without its own event stream a model falls back on `_stream`.
 _SWITCHED_OFF = {
@@ -37,9 +35,9 @@ def intercepting(tape: Tape) -> Iterator[None]:
     hook = _Interceptor(tape).attribute
     with ExitStack() as hooks:
         for base in BaseChatModel, BaseLLM:
-            hooks.enter_context(hooked(base, _MODEL_METHODS, hook))
+            hooks.enter_context(hooked(base, MODEL_METHODS, hook))
             hooks.enter_context(hooked(base, _SWITCHED_OFF, _switched_off))
-        hooks.enter_context(hooked(Embeddings, _EMBEDDING_METHODS, hook))
+        hooks.enter_context(hooked(Embeddings, EMBEDDING_METHODS, hook))
         yield
 
 
@@ -60,7 +58,7 @@ class _Interceptor:
     def attribute(self, model: Any, name: str, read: Callable[[], Any]) -> Any:
         method = read()
         # Embeddings that are also a chain, as HyDE's are, only call other models.
-        if self._in_model.get() or (name in _EMBEDDING_METHODS and isinstance(model, Runnable)):
+        if self._in_model.get() or (name in EMBEDDING_METHODS and isinstance(model, Runnable)):
             return method
         if name.endswith("stream"):
             run: Any = self._astream if name == "_astream" else self._stream

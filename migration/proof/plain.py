@@ -27,11 +27,16 @@ _ROLES = {
 _RUN_ID = re.compile(
     r"(id=\\?['\"](?:lc_|run-)(?:run)?-{0,2})[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, (dict, list, tuple)) and not value)
+
+
+def without_accidents(text: str) -> str:
+    """Take out what differs between any two runs: addresses in memory, and messages' ids."""
+    return _ADDRESS.sub("", _RUN_ID.sub(r"\1…", text))
 
 
 def is_pydantic(cls: type) -> bool:
@@ -96,7 +101,7 @@ def _data(value: Any) -> Any:
         return {name: getattr(value, name, None) for name in field_names(type(value))}
     if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
         return {name: item for name, item in vars(value).items() if not name.startswith("_")}
-    return _ADDRESS.sub("", repr(value))
+    return without_accidents(repr(value))
 
 
 def _message(message: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import operator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, Optional
+from typing import Any, Callable, Optional
 
 from langchain_core.language_models.chat_models import generate_from_stream
 from langchain_core.messages import AIMessageChunk
@@ -25,7 +25,7 @@ class Reply:
     vector: Optional[list[float]] = None  # in place of either, for an embedding
     llm_output: Optional[dict[str, Any]] = None
     tokens: list[str] = field(default_factory=list)  # what the model itself told the callbacks
-    error: Optional[Exception] = None
+    error: Optional[Callable[[], Exception]] = None  # gives what the model raised
     finished: bool = False  # not if the caller cancelled the call or left the stream
 
     def whole(self) -> list[Any]:
@@ -47,7 +47,7 @@ class Reply:
         if not isinstance(whole, ChatGeneration):
             last = GenerationChunk(text=end, generation_info=whole.generation_info)
             return [*(GenerationChunk(text=text) for text in start), last]
-        info = {"finish_reason": "stop"} if whole.generation_info is None else whole.generation_info
+        info = whole.generation_info
         return [
             *(ChatGenerationChunk(message=AIMessageChunk(content=text)) for text in start),
             ChatGenerationChunk(message=_last_chunk(whole.message, end), generation_info=info),

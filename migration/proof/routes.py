@@ -66,7 +66,7 @@ class Routes:
 
 
 class _Listener(BaseCallbackHandler):
-    """Hears one run of a router. Ours announce their choice; stock's is its first child's output."""
+    """Hears one run of a router. Ours announce their choice; stock's is a child's output."""
 
     run_inline = True
 

@@ -3,10 +3,9 @@
 import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Any, NamedTuple, NoReturn, Optional, Protocol
 
-from .differences import ABSENT, Difference, Words, first_difference
+from .differences import ABSENT, Difference, Words, first_difference, shared_start
 from .replies import Reply
 from .requests import Request, fingerprint, subject_of
 
@@ -82,7 +81,7 @@ class Player:
 
         def likeness(numbered: tuple[int, Request]) -> tuple[bool, int]:
             other = fingerprint(numbered[1])
-            shared = len(commonprefix([text, other])) + len(commonprefix([text[::-1], other[::-1]]))
+            shared = shared_start(text, other) + shared_start(text[::-1], other[::-1])
             return numbered[1].get(subject) == request[subject], shared
 
         repeated = any(exchange.request == request for exchange in self._unused.exchanges)

@@ -8,6 +8,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
 from chainkeep.migration.proof.comparison import compare
+from chainkeep.migration.proof.plain import plain
 from support import stock
 from support.models import FakeChat, FakeLLM
 
@@ -56,7 +57,8 @@ def test_both_start_from_the_users_memory_and_leave_it_alone(kind, shared):
     own = MEMORIES[kind]()
     report = compare(chain, by_hand(chain.memory if shared else own), TURNS)
     assert report and not report.notes
-    assert chain.invoke({"input": "later"}) == untouched.invoke({"input": "later"})
+    after, expected = (each.memory.load_memory_variables(TURNS[0]) for each in (chain, untouched))
+    assert plain(after) == plain(expected)
     assert legacy(own).invoke(TURNS[0]) == legacy(MEMORIES[kind]()).invoke(TURNS[0])
 
 

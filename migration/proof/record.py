@@ -1,0 +1,83 @@
+"""Record a program's run, and never lose a good recording or a reply that was paid for."""
+
+import os
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple, Optional
+
+from .differences import count
+from .guards import CHILD_CALL
+from .program import Program, run_on_tape
+from .recording import Recording, RecordingError, is_recording, read_recording, write_whole
+from .redaction import Redactor, key_names
+from .tape import Recorder
+
+INTERRUPTED = 130
+
+
+class Recorded(NamedTuple):
+    exit_code: int
+    summary: str
+
+
+def record(program: Program, target: Path, reuse: Optional[Path] = None) -> Recorded:
+    path = Path(os.path.realpath(target))  # the program may change the working directory
+    _check_writable(path, target)
+    recorder = Recorder(read_recording(reuse).exchanges if reuse else ())
+    redactor, keys = Redactor(), key_names()
+    run = run_on_tape(program, recorder, redactor)
+    # A placeholder would hide any other key that the program loads for itself, and still needs.
+    keys |= key_names(of_providers_only=True)
+    exchanges = list(recorder.exchanges)
+    recording = Recording(
+        version("langchain"), sorted(keys), exchanges, run.typed, run.output, run.ending
+    )
+    content = recording.encode(redactor.clean)
+    answered = any(reply.generations or reply.chunks or reply.vector for _, reply in exchanges)
+
+    def unsaved(reason: str) -> str:
+        return f"{reason}, so {target} was not written.{_rescue(content) if answered else ''}"
+
+    if run.ending is None:
+        return Recorded(INTERRUPTED, unsaved("Interrupted"))
+    code = run.ending.exit_code
+    if run.child_called:
+        raise RecordingError(unsaved(CHILD_CALL))
+    if not answered:
+        raise RecordingError(unsaved("the program got no reply from a LangChain model"))
+    if code and path.exists() and path.stat().st_size:
+        advice = "\nTo record a run that fails, delete the old recording first."
+        return Recorded(code, unsaved(f"The program exited with {code}") + advice)
+    try:
+        write_whole(path, content)
+    except OSError as error:
+        raise RecordingError(unsaved(str(error.strerror))) from None
+    failure = f" The program exited with {code}, so verify will expect that." if code else ""
+    return Recorded(code, f"Recorded {count(len(exchanges), 'request')} in {target}.{failure}")
+
+
+def _check_writable(path: Path, target: Path) -> None:
+    try:
+        if path.exists() and not (
+            path.is_file() and (not path.stat().st_size or is_recording(path))
+        ):
+            raise RecordingError(f"{target} exists and is not a recording: choose another name")
+        with tempfile.TemporaryFile(dir=path.parent, buffering=0) as probe:
+            probe.write(b"\n")
+    except OSError as error:
+        raise RecordingError(f"cannot write {target}: {error.strerror}") from None
+
+
+def _rescue(content: bytes) -> str:
+    try:
+        handle, name = tempfile.mkstemp(prefix="chainkeep-replies-", suffix=".jsonl")
+        os.close(handle)
+        try:
+            write_whole(Path(name), content)
+        except OSError:
+            os.unlink(name)
+            raise
+    except OSError as error:
+        return f" Its replies could not be kept in the temporary folder either: {error.strerror}."
+    return f" To record again without paying again for its replies, add --reuse {name}"

@@ -1,0 +1,98 @@
+"""Run a program against a recording, with no model, and say whether it did the same."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple, NoReturn, Optional
+
+from .differences import ABSENT, Difference, Words, count, first_difference
+from .guards import CHILD_CALL, refuse_clients
+from .plain import without_accidents
+from .program import Program, run_on_tape
+from .recording import Ending, RecordingError, read_recording
+from .redaction import PLACEHOLDER_KEY, Redactor, is_key_name
+from .tape import Player
+
+_LABELS = ("recorded", "now")
+
+
+class Verdict(NamedTuple):
+    same: bool
+    summary: str
+
+
+def verify(
+    program: Program, path: Path, ignore: Sequence[re.Pattern[str]] = (), any_order: bool = False
+) -> Verdict:
+    recording = read_recording(path)
+    if not recording.exchanges:
+        raise RecordingError(f"{path} holds no model request, so it can prove nothing")
+    if recording.ending is None:
+        raise RecordingError(f"{path} is of an interrupted run: finish it with `record --reuse`")
+    for name in filter(is_key_name, recording.keys):
+        os.environ[name] = os.environ.get(name) or PLACEHOLDER_KEY
+    player, redactor = Player(recording.exchanges), Redactor()
+
+    def refuse(package: str) -> NoReturn:
+        what = f"the program used the {package} client directly, which cannot be replayed"
+        player.stop(Difference(what, ABSENT, Words("a request outside LangChain's models")))
+
+    refuse_clients(refuse)
+    run = run_on_tape(program, player, redactor, recording.typed)
+    if run.ending is None:
+        raise KeyboardInterrupt
+    if run.child_called:
+        return Verdict(False, f"Different: {CHILD_CALL}")
+    before, after = (
+        _lines(redactor.clean(output), ignore) for output in (recording.output, run.output)
+    )
+    endings = _ending_difference(recording.ending, run.ending)
+    difference = (
+        player.unexpected
+        or (endings if run.ending.exception else None)  # the cause of whatever is missing
+        or player.missing()
+        or _output_difference(before, after, any_order)
+        or endings
+    )
+    if difference:
+        return Verdict(False, f"Different: {difference.describe(_LABELS)}")
+    requests, lines = count(len(recording.exchanges), "request"), count(len(after), "line")
+    failure = f" Both runs {_told(run.ending)}." if run.ending.exit_code else ""
+    return Verdict(True, f"Same: {requests} and {lines} of output. No model was called.{failure}")
+
+
+def _lines(output: str, ignore: Sequence[re.Pattern[str]]) -> list[str]:
+    lines = []
+    for line in without_accidents(output).splitlines(keepends=True):
+        kept = line
+        for pattern in ignore:
+            kept = pattern.sub("", kept)
+        if kept == line or kept.strip():
+            lines.append(kept)
+    return lines
+
+
+def _output_difference(
+    before: list[str], after: list[str], any_order: bool
+) -> Optional[Difference]:
+    if any_order:
+        before, after = sorted(before), sorted(after)
+    for number, (old, new) in enumerate(zip_longest(before, after, fillvalue=ABSENT), 1):
+        if first_difference("", old, new):
+            place = "" if any_order else f" at line {number}"
+            if sorted(before) == sorted(after):
+                place += ", in order only (--any-order allows that)"
+            return Difference(f"the output differs{place}", old, new)
+    return None
+
+
+def _ending_difference(before: Ending, after: Ending) -> Optional[Difference]:
+    if before == after:
+        return None
+    return Difference("the program ended differently", Words(_told(before)), Words(_told(after)))
+
+
+def _told(ending: Ending) -> str:
+    return f"raised {ending.exception}" if ending.exception else f"exited with {ending.exit_code}"
