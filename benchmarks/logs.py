@@ -23,6 +23,7 @@ from chainkeep.callbacks.reader.stats import summarize
 from .harness import Ratio, best_times
 
 STOCK = "langchain_classic.chains" if find_spec("langchain_classic") else "langchain.chains"
+LLMChain, SequentialChain = import_module(STOCK).LLMChain, import_module(STOCK).SequentialChain
 EVENTS = 1_000_000
 TEXT = "The printer on the third floor jams on every second page. " * 4
 
@@ -39,17 +40,16 @@ def measure():
 
 
 def pipelines():
-    stock = import_module(STOCK)
     model = FakeListChatModel(responses=[TEXT])
     prompts = {
         f"k{i + 1}": ChatPromptTemplate.from_template(f"Improve this ticket: {{k{i}}}")
         for i in range(5)
     }
-    steps = [stock.LLMChain(llm=model, prompt=p, output_key=key) for key, p in prompts.items()]
+    steps = [LLMChain(llm=model, prompt=p, output_key=key) for key, p in prompts.items()]
     lcel = RunnablePassthrough()
     for key, prompt in prompts.items():
         lcel = lcel.assign(**{key: prompt | model | StrOutputParser()})
-    return {"stock": stock.SequentialChain(chains=steps, input_variables=["k0"]), "LCEL": lcel}
+    return {"stock": SequentialChain(chains=steps, input_variables=["k0"]), "LCEL": lcel}
 
 
 def added_time(style, chain, folder):
@@ -59,7 +59,7 @@ def added_time(style, chain, folder):
     # Both write to a file, a line at a time.
     with open(folder / "console.txt", "w", buffering=1) as out, contextlib.redirect_stdout(out):
         jobs = job(), job(ChainLogger(folder / "run.jsonl")), job(ConsoleCallbackHandler())
-        bare, ours, theirs = best_times(*jobs, rounds=200)
+        bare, ours, theirs = best_times(*jobs, rounds=500)
     measure = f"Time that logging adds, five {style} steps"
     return Ratio(measure, "ConsoleCallbackHandler", ours - bare, theirs - bare, 0.5)
 

@@ -264,7 +264,9 @@ class ChainLogger(BaseCallbackHandler):
         reads = run.reads
         if reads is None or not isinstance(inputs, dict):
             return self._data(run, inputs)
-        if inputs.keys() == {"input_list"} and "input_list" not in reads:  # LLMChain.apply
+        if (
+            "input_list" in inputs and len(inputs) == 1 and "input_list" not in reads
+        ):  # LLMChain.apply
             rows = [{key: row[key] for key in reads if key in row} for row in inputs["input_list"]]
             return self._data(run, {"input_list": rows})
         return self._data(run, {key: inputs[key] for key in reads if key in inputs})

@@ -1,11 +1,10 @@
 """Keep track of the runs in progress, and write their events."""
 
 import weakref
-from functools import lru_cache
-from time import gmtime, perf_counter, strftime, time_ns
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, Callable, Optional
 
-from .events import ENVELOPE, RUN_FIELDS, SCHEMA, Event
+from .events import ENVELOPE, RUN_FIELDS, Event
 from .failures import failure_fields, learn_secrets
 from .steps import enclosing_run_id, has_fallbacks
 from .values import ValueWriter
@@ -34,6 +33,8 @@ class Run:
     settings: Any = None  # searched for secrets if the run fails
     route: Optional[str] = None
     child_error: Optional[Event] = None
+    context: Optional[Event] = None  # what the application had bound when the run began
+    identity = ""  # its ids and name, as JSON
     span: Any = None
 
     def __init__(
@@ -56,17 +57,6 @@ class Run:
 def _key(run_id: Any) -> Any:
     """An int hashes faster than its UUID, and does not keep it alive."""
     return getattr(run_id, "int", run_id)
-
-
-def _timestamp() -> str:
-    """As `datetime.isoformat` writes it, in a third of the time."""
-    nanoseconds = str(time_ns())
-    return f"{_date_and_time(nanoseconds[:-9])}.{nanoseconds[-9:-3]}+00:00"
-
-
-@lru_cache(maxsize=1)
-def _date_and_time(seconds: str) -> str:
-    return strftime("%Y-%m-%dT%H:%M:%S", gmtime(int(seconds or 0)))
 
 
 class Recorder:
@@ -98,6 +88,9 @@ class Recorder:
         else:
             values = parent.values
         run = runs[key] = Run(kind, run_id, parent_id, parent, values)
+        bound = self.sink.bound_context()
+        # A thread that a step starts has no context of its own.
+        run.context = values.whole(bound) if bound else parent.context if parent else None
         if parent and kind == "llm":
             parent.open_models.add(key)
         # LangChain drops some runs without a word, such as a cancelled model call. Only its run
@@ -151,18 +144,8 @@ class Recorder:
                 if name in _STRUCTURE
                 or (isinstance(value, (int, float)) and name not in ("inputs", "outputs"))
             }
-        line = {
-            "schema": SCHEMA,
-            "event": event,
-            "timestamp": _timestamp(),
-            "level": level,
-            "trace_id": run.trace_id,
-            "run_id": run.id,
-            "parent_run_id": run.parent_id,
-            "name": run.name,
-            **fields,
-        }
-        if context := self.sink.bound_context():
-            for name, value in run.values.whole(context).items():
-                line[f"context_{name}" if name in RUN_FIELDS or name in line else name] = value
-        self.sink.write(line, run)
+        if run.context:
+            for name, value in run.context.items():
+                taken = name in RUN_FIELDS or name in ENVELOPE or name in fields
+                fields[f"context_{name}" if taken else name] = value
+        self.sink.write(run, event, level, fields)

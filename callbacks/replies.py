@@ -56,7 +56,7 @@ def reply_fields(result: Any) -> Event:
     fields: Event = {"outputs": texts}
     if calls:
         fields["tool_calls"] = calls
-    elif generations and not any(text.strip() if isinstance(text, str) else text for text in texts):
+    elif texts and all(map(_is_blank, texts)):
         fields["empty"] = True
     if sources:
         usages = [source.get(key) for source in sources for key in ("token_usage", "usage")]
@@ -68,6 +68,10 @@ def reply_fields(result: Any) -> Event:
         )
         fields.update((name, value) for name, value in found.items() if value is not None)
     return fields
+
+
+def _is_blank(reply: Any) -> bool:
+    return not reply or (isinstance(reply, str) and reply.isspace())
 
 
 def _reply_text(message: Any) -> Any:
@@ -82,10 +86,12 @@ def _reply_text(message: Any) -> Any:
 
 def _tool_calls(message: Any) -> list[Event]:
     fields = vars(message)
-    calls = [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
+    if fields.get("tool_calls") or fields.get("invalid_tool_calls"):
+        calls = [*message.tool_calls, *message.invalid_tool_calls]
+        return [{"name": call["name"], "args": call["args"]} for call in calls]
     if call := message.additional_kwargs.get("function_call"):
-        calls = calls or [{"name": call.get("name"), "args": call.get("arguments")}]
-    return [{"name": call["name"], "args": call["args"]} for call in calls]
+        return [{"name": call.get("name"), "args": call.get("arguments")}]
+    return []
 
 
 def _first(sources: list[Mapping[str, Any]], keys: tuple[str, ...], kind: type) -> Optional[Any]:

@@ -4,7 +4,6 @@ import errno
 import json
 import logging
 import os
-import re
 import stat
 import sys
 import threading
@@ -16,23 +15,13 @@ from weakref import WeakValueDictionary
 import structlog
 
 from .events import Event
+from .line import json_line
 
 if TYPE_CHECKING:
     from .recorder import Run
 
 _LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
-# What `json.dumps(value, ensure_ascii=False)` builds on each call, at a tenth of an event's cost.
-_encoder = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
-    None, str, json.encoder.encode_basestring, None, ": ", ", ", False, False, True
-)
-# JSON allows these, but terminals obey them and editors break lines at them.
-_UNSAFE = re.compile(r"[\x80-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _log = logging.getLogger("chainkeep")
-
-
-def json_line(event: Event) -> str:
-    line = "".join(_encoder(event, 0))
-    return line if line.isascii() else _UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
 
 
 class Sink:
@@ -42,7 +31,7 @@ class Sink:
         self.runs: dict[Any, Run] = {}
         self._reported: dict[str, object] = {}
 
-    def write(self, event: Event, run: "Run") -> None:
+    def write(self, run: "Run", event: str, level: str, fields: Event) -> None:
         raise NotImplementedError
 
     def prepare(self) -> None:
@@ -62,13 +51,14 @@ class Sink:
 class ApplicationSink(Sink):
     """structlog if the application has configured it, else `logging`, else standard error."""
 
-    def write(self, event: Event, run: "Run") -> None:
+    def write(self, run: "Run", event: str, level: str, fields: Event) -> None:
+        line = json_line(run, event, level, fields)
         if structlog.is_configured():
-            getattr(structlog.get_logger("chainkeep"), event["level"])(**event)
+            getattr(structlog.get_logger("chainkeep"), level)(**json.loads(line))
         elif not _log.hasHandlers():
-            sys.stderr.write(json_line(event) + "\n")
-        elif _log.isEnabledFor(level := _LEVELS[event["level"]]):
-            _log.log(level, json_line(event), extra={"chainkeep": event})
+            sys.stderr.write(line + "\n")
+        elif _log.isEnabledFor(_LEVELS[level]):
+            _log.log(_LEVELS[level], line, extra={"chainkeep": json.loads(line)})
 
 
 class FileSink(Sink):
@@ -102,8 +92,8 @@ class FileSink(Sink):
                 self._file.close()
                 self._file = None
 
-    def write(self, event: Event, run: "Run") -> None:
-        line = (json_line(event) + "\n").encode()
+    def write(self, run: "Run", event: str, level: str, fields: Event) -> None:
+        line = (json_line(run, event, level, fields) + "\n").encode()
         try:
             with self.lock:
                 self._append(self._file or self._open(), line)
@@ -123,14 +113,14 @@ class FileSink(Sink):
 
     def _append(self, file: FileIO, line: bytes) -> None:
         data = b"\n" + line if self._mid_line else line
-        written = 0
+        written = os.write(file.fileno(), data)
         try:
-            while written < len(data):
+            while written < len(data):  # a full disk takes what it can before it raises
                 written += os.write(file.fileno(), data[written:])
-            self._mid_line = False
-        finally:
-            if 0 < written < len(data) and not _take_back(file, written):
-                self._mid_line = True
+        except BaseException:
+            self._mid_line |= not _take_back(file, written)
+            raise
+        self._mid_line = False
 
 
 def _take_back(file: FileIO, count: int) -> bool:

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Callable, Optional
 
-from .events import ENVELOPE, PHASES, Event
+from .events import PHASES, Event
 from .logger import ChainLogger
 from .recorder import Run
 from .sinks import Sink
@@ -48,12 +48,11 @@ class _SpanSink(Sink):
         self._api = trace
         self._tracer = trace.get_tracer("chainkeep", tracer_provider=provider)
 
-    def write(self, event: Event, run: Run) -> None:
-        fields = {name: value for name, value in event.items() if name not in ENVELOPE}
-        if event["event"] not in PHASES:
-            run.span.add_event(event["event"], _attributes(fields))
+    def write(self, run: Run, event: str, level: str, fields: Event) -> None:
+        if event not in PHASES:
+            run.span.add_event(event, _attributes(fields))
             return
-        kind, phase = PHASES[event["event"]]
+        kind, phase = PHASES[event]
         if phase == "start":
             run.span = self._tracer.start_span(
                 run.name,
@@ -67,7 +66,7 @@ class _SpanSink(Sink):
         if reason := fields.pop("finish_reason", None):
             run.span.set_attribute("gen_ai.response.finish_reasons", [reason])
         run.span.set_attributes(_attributes(fields))
-        if event["level"] == "error":
+        if level == "error":
             run.span.set_status(self._api.StatusCode.ERROR, fields.get("error_message"))
         run.span.end()
 

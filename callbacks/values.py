@@ -50,9 +50,7 @@ class ValueWriter:
         return self._clean(text)
 
     def whole(self, value: Any) -> Any:
-        if self._is_plain(value):
-            return value if type(value) is str else dict(value)
-        return self._convert(value, [TEXT_LIMIT], DEPTH_LIMIT)
+        return value if self._is_plain(value) else self._convert(value, [TEXT_LIMIT], DEPTH_LIMIT)
 
     def fields(self, fields: Event) -> Event:
         """Convert the values of an event's own fields, each with the whole limit to itself."""
@@ -64,7 +62,7 @@ class ValueWriter:
         Pipelines hand each step all that came before, so logging it all would be quadratic.
         """
         if self._is_plain(value):
-            return value if type(value) is str else dict(value)
+            return value
         room = [TEXT_LIMIT]
         if not isinstance(value, dict):
             return self._once(value, room, repeat)
@@ -143,6 +141,11 @@ class ValueWriter:
         try:
             if isinstance(value, (list, tuple)):
                 return self._sequence(value, room, depth - 1)
+            if BaseMessage in type(value).__mro__:
+                value = message_fields(value)
+            if self._is_plain(value):
+                room[0] -= sum(map(len, (*value, *value.values())))
+                return value
             if isinstance(value, (dict, Mapping)):
                 return self._mapping(value, room, lambda item: self._convert(item, room, depth - 1))
             return self._convert(_simplify(value), room, depth - 1)
@@ -185,8 +188,6 @@ class ValueWriter:
 def _simplify(value: Any) -> Any:
     """Return an object's data. Never its repr, where clients and settings show their keys."""
     bases = type(value).__mro__  # `isinstance` is slow on pydantic's classes
-    if BaseMessage in bases:
-        return message_fields(value)
     if ChatPromptValue in bases:
         return value.messages
     if StringPromptValue in bases:

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 
 import pytest
 from langchain_core.documents import Document
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate, PromptTemplate
 from langchain_core.retrievers import BaseRetriever
@@ -92,6 +94,22 @@ def test_a_real_model_gives_its_messages_tokens_and_finish_reason(log, call, ser
     end = log.one("llm.end")
     assert (end["input_tokens"], end["output_tokens"]) == (11, 7)
     assert (end["model"], end["finish_reason"], end["outputs"]) == ("fake", "length", ["Half a"])
+
+
+def test_tool_calls_are_logged_and_are_not_an_empty_reply(log):
+    reply = AIMessage("", tool_calls=[{"name": "refund", "args": {"order": 7}, "id": "c1"}])
+    GenericFakeChatModel(messages=iter([reply])).invoke([reply], log.config)
+
+    calls = [{"name": "refund", "args": {"order": 7}}]
+    assert log.one("llm.start")["messages"][0]["tool_calls"] == calls
+    assert log.one("llm.end")["tool_calls"] == calls
+    assert "empty" not in log.one("llm.end")
+
+
+def test_a_reply_in_blocks_is_logged_as_its_text(log):
+    reply = AIMessage([{"type": "text", "text": "One, "}, "two"])
+    GenericFakeChatModel(messages=iter([reply])).invoke("count", log.config)
+    assert log.one("llm.end")["outputs"] == ["One, two"]
 
 
 def test_an_unknown_count_is_absent(log):

@@ -196,6 +196,15 @@ def test_with_no_logging_set_up_events_go_to_standard_error(monkeypatch, capsys)
     assert [json.loads(line)["schema"] for line in capsys.readouterr().err.splitlines()] == [1, 1]
 
 
+def test_a_thread_that_a_step_starts_keeps_the_bound_context(log, request_id):
+    def hand_over(value, config):
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(echo.invoke, value, config).result()
+
+    RunnableLambda(hand_over).invoke("x", log.config)
+    assert [event["request_id"] for event in log.events()] == ["r-17"] * 4
+
+
 def test_bound_context_reaches_a_file_without_replacing_a_field(log, request_id):
     asyncio.run(pipeline().ainvoke("x", log.config))
     assert {(e["request_id"], e["context_name"]) for e in log.events()} == {("r-17", "clash")}

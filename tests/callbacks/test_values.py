@@ -10,7 +10,8 @@ from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough, RunnableSequence
 
 from chainkeep.callbacks import ChainLogger
-from chainkeep.callbacks.sinks import json_line
+from chainkeep.callbacks.line import json_line
+from chainkeep.callbacks.recorder import Run
 from chainkeep.callbacks.values import TEXT_LIMIT, ValueWriter
 from support import stock
 from support.models import FakeLLM
@@ -24,9 +25,10 @@ anything = st.recursive(
 )
 
 
-@given(anything)
-def test_any_value_becomes_one_line_of_strict_json(value):
-    line = json_line({"value": ValueWriter(None, pytest.fail).news(value)})
+@given(anything, texts)
+def test_any_value_becomes_one_line_of_strict_json(value, name):
+    run = Run(name, name, name, None, ValueWriter(None, pytest.fail))
+    line = json_line(run, name, "info", {"value": run.values.news(value)})
     assert line.encode().decode().splitlines() == [line]
     json.loads(line, parse_constant=pytest.fail)
 
