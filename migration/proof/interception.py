@@ -43,7 +43,7 @@ def intercepting(tape: Tape) -> Iterator[None]:
 
 def _switched_off(model: Any, name: str, read: Callable[[], Any]) -> Any:
     frame: Any = sys._getframe()
-    while frame.f_globals.get("__package__") == __package__:
+    while frame.f_globals.get("__name__") in (__name__, hooked.__module__):
         frame = frame.f_back
     asker = frame.f_globals.get("__name__", "")
     return _SWITCHED_OFF[name] if asker.startswith("langchain_core.language_models") else read()

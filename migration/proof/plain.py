@@ -13,7 +13,6 @@ from langchain_core.documents import Document
 from langchain_core.outputs import ChatGeneration, Generation
 from langchain_core.runnables import Runnable
 
-from ...callbacks.secrets import REDACTED
 from ...chains._compat import field_names, json_schema
 
 _ROLES = {
@@ -88,7 +87,7 @@ def _data(value: Any) -> Any:
     if isinstance(value, type):
         return json_schema(value) if is_pydantic(value) else value.__name__
     if hasattr(value, "get_secret_value"):
-        return REDACTED
+        return "<secret>"
     if isinstance(value, Runnable) or callable(value):
         return getattr(value, "__name__", type(value).__name__)
     if hasattr(value, "tolist"):  # an array's repr leaves out its middle
@@ -99,7 +98,7 @@ def _data(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if is_pydantic(type(value)):
         return {name: getattr(value, name, None) for name in field_names(type(value))}
-    if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
+    if repr(value) == object.__repr__(value) and hasattr(value, "__dict__"):
         return {name: item for name, item in vars(value).items() if not name.startswith("_")}
     return without_accidents(repr(value))
 

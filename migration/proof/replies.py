@@ -42,7 +42,7 @@ class Reply:
         if not self.generations:
             return deepcopy(self.chunks)
         whole = deepcopy(self.generations[0])
-        content = whole.message.content if isinstance(whole, ChatGeneration) else whole.text
+        content: Any = whole.message.content if isinstance(whole, ChatGeneration) else whole.text
         *start, end = self.tokens if self.tokens and "".join(self.tokens) == content else [content]
         if not isinstance(whole, ChatGeneration):
             last = GenerationChunk(text=end, generation_info=whole.generation_info)

@@ -64,6 +64,8 @@ def _without_headers(metadata: Any) -> Any:
 def _generation(generation: Any) -> Data:
     message = getattr(generation, "message", None)
     fields = {name: plain(getattr(message, name, None)) for name in _MESSAGE_FIELDS}
+    if str(fields["id"]).startswith(("lc_", "run-")):  # LangChain's own, which is random
+        del fields["id"]
     if fields["tool_call_chunks"]:  # from which a chunk works out the other two
         del fields["tool_calls"], fields["invalid_tool_calls"]
     for call in (call for name in fields if "tool_call" in name for call in fields[name] or ()):

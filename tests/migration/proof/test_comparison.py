@@ -157,6 +157,15 @@ def test_the_way_of_calling_does_not_count(model_class, first):
     assert len(model.requests) == len(WAYS)
 
 
+@either_model
+@pytest.mark.parametrize("way", WAYS)
+def test_a_change_is_caught_however_the_model_is_called(model_class, way):
+    model = model_class()
+    candidate = by_hand(lambda topic: WAYS[way](model | StrOutputParser(), topic + " "))
+    assert "request 1 differs" in str(compare(legacy_step(model), candidate, INPUTS))
+    assert len(model.requests) == 1
+
+
 def test_a_stream_left_early_cannot_answer_for_the_whole():
     model = FakeLLM()
     first_token = by_hand(lambda topic: next(model.stream(topic)))
