@@ -36,7 +36,7 @@ def check_path(path: Path) -> None:
 
 
 def exit_code(path: Path, report: Report) -> int:
-    """A file that cannot be read does not stop the others, but it fails a run on that file alone."""
+    """An unreadable file does not stop the others, but it fails a run on that file alone."""
     is_unread = any(remark.spot and remark.spot.cell is None for remark in report.unread)
     return 2 if is_unread and not path.is_dir() else 0
 
@@ -166,5 +166,5 @@ def relative(path: Path) -> str:
 
 def _place(spot: Spot) -> str:
     cell = f"cell {spot.cell}" if spot.cell else None
-    parts = [relative(spot.path).replace("\n", "\\n"), cell, spot.line and str(spot.line)]
+    parts = [relative(spot.path).replace("\n", "\\n"), cell, str(spot.line or "")]
     return ":".join(filter(None, parts))

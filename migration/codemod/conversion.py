@@ -55,7 +55,7 @@ def migrate(
         for where, line, code, message in upgraded.notes:
             if where in origins and line:
                 line = origins[where].get(line, line)
-            report.notes.append(Remark(where and survey.spot(where, line), code, message))
+            report.notes.append(Remark(survey.spot(where, line) if where else None, code, message))
     report.changes = [(survey.sources[file], text) for file, text in sorted(texts.items())]
     return report
 

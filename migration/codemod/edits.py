@@ -27,7 +27,7 @@ ITEMGETTER = Name("operator", "itemgetter")
 
 
 class Key(NamedTuple):
-    """An output key: its text, or else the chain's attribute that holds it when the program runs."""
+    """An output key: its text, or else the chain's attribute that holds it at run time."""
 
     text: str | None
     attribute: str = ""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from .. import catalog
+from .deferred import Deferred
 from .facts import Escape, Facts
 from .graph import Cell, Watcher
 from .heap import last_name
@@ -33,7 +34,7 @@ from .values import (
 )
 
 # What takes a function and calls it with one positional argument.
-ONE_ARGUMENT_CALLERS = {"Tool", "map", "imap", "apply", "progress_apply", "RunnableLambda"}
+ONE_ARGUMENT_CALLERS = {"Tool", "imap", "apply", "progress_apply", "RunnableLambda"}
 # What takes any Runnable, and uses nothing but its Runnable methods.
 COMPOSERS = {
     *("RunnableParallel", "RunnableMap", "RunnableSequence", "RunnableBranch"),
@@ -49,6 +50,8 @@ class Calls:
         self._library = library
         self._heap = members.heap
         self._graph = members.heap.graph
+        self._deferred = Deferred(self._heap, self.call)
+        self._callees: list[tuple[Cell, Watcher]] = []
 
     def call(self, callee: Cell, arguments: Arguments, place: Place) -> Cell:
         result = self._graph.cell()
@@ -59,7 +62,9 @@ class Calls:
                 return
             seen.add(value)
             if isinstance(value, (Function, Bound)):
-                result.take(self._enter(value, arguments))
+                self._enter(value, arguments).watch(
+                    partial(self._return, value, arguments, place, result)
+                )
             elif isinstance(value, Class):
                 result.add(Instance(value))
                 self._facts.given_to[Instance(value)].update(arguments.keywords)
@@ -70,25 +75,59 @@ class Calls:
                 self._facts.touches[place] = callee
                 result.add(UNKNOWN)
             elif isinstance(value, ChainMethod):
-                self._facts.method_calls[value.place].append(place)
+                is_bare = len(arguments.cells()) == len(arguments.positional) == 1
+                self._facts.method_calls[value.place].add("bare" if is_bare else "other")
                 result.add(SCALAR if _gives_text(value) else UNKNOWN)
             elif isinstance(value, External) and (name := catalog.legacy_name(value.dotted)):
                 site = Site(place, *name, is_wrapper=value.dotted.startswith("chainkeep."))
                 result.add(Chain(self._build(site, arguments)))
-            elif not isinstance(value, Constant) and not self._library.call(
-                value, arguments, place, result
+            elif not (
+                isinstance(value, Constant)
+                or self._deferred.call(value, arguments, place, result)
+                or self._library.call(value, arguments, place, result)
             ):
                 self._call_unseen(value, arguments, place, result)
 
         callee.watch(call)
+        self._callees.append((callee, call))
         return result
+
+    def call_the_unresolved(self) -> bool:
+        """Take each call that has found no callee for one of unseen code. Say if there were any."""
+        callees, self._callees = self._callees, []
+        unresolved = [call for cell, call in callees if all(isinstance(v, Constant) for v in cell)]
+        for call in unresolved:
+            call(UNKNOWN)
+        return bool(unresolved)
+
+    def _return(
+        self,
+        callee: Function | Bound,
+        arguments: Arguments,
+        place: Place,
+        result: Cell,
+        value: Value,
+    ) -> None:
+        """A chain that a function builds anew for each call is told apart by the call."""
+        function = callee.function if isinstance(callee, Bound) else callee
+        is_new = isinstance(value, Chain) and function.returns == [
+            self._facts.cells[value.site.call]
+        ]
+        if isinstance(value, Chain) and is_new and not arguments.starred and not arguments.spread:
+            given = {**function.defaults, **arguments.keywords}
+            given.update(zip(_positional_names(callee), arguments.positional))
+            cells = self._facts.factory_calls.setdefault(place.node, {})
+            cells.update(
+                {cell: given[name] for name, cell in function.parameters.items() if name in given}
+            )
+            value = Chain(value.site, via=place.node)
+        result.add(value)
 
     def _enter(self, callee: Function | Bound, arguments: Arguments) -> Cell:
         function = callee.function if isinstance(callee, Bound) else callee
         function.is_called = True
         signature, cells = function.node.args, function.parameters
-        names = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
-        names = names[isinstance(callee, Bound) :]
+        names = _positional_names(callee)
         for name, cell in zip(names, arguments.positional):
             cells[name].take(cell)
         unfilled = names[len(arguments.positional) :]
@@ -192,12 +231,14 @@ class Calls:
         cell.watch(hand_over)
 
     def _call_unseen(self, callee: Value, arguments: Arguments, place: Place, result: Cell) -> None:
-        assert isinstance(place.node, ast.Call)
         name = last_name(place.node)
+        call = place.node if isinstance(place.node, ast.Call) else None
         is_made = isinstance(callee, External) and catalog.is_langchain(callee.dotted)
         if isinstance(callee, External):
             name = catalog.class_name(callee.dotted)
-            result.add(Made(callee.dotted, place.node) if is_made else UNKNOWN)
+            result.add(Made(callee.dotted, call) if is_made else UNKNOWN)
+        elif name == "bind":
+            result.add(Made("langchain_core.runnables.RunnableBinding", call, name))
         else:
             result.add(UNKNOWN)
         escape = Escape("passed", *place)
@@ -215,6 +256,12 @@ class Calls:
                 self._hand_over(cell, place, lambda site: lose(Chain(site)), lose)
             else:
                 cell.watch(lose)
+
+
+def _positional_names(callee: Function | Bound) -> list[str]:
+    signature = (callee.function if isinstance(callee, Bound) else callee).node.args
+    names = [parameter.arg for parameter in (*signature.posonlyargs, *signature.args)]
+    return names[isinstance(callee, Bound) :]
 
 
 def _gives_text(method: ChainMethod) -> bool:

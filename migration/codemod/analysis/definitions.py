@@ -17,7 +17,7 @@ from .heap import last_name
 from .members import Members
 from .project import Module
 from .scopes import Scope
-from .values import Class, External, Function, Instance, Value
+from .values import UNKNOWN, Class, External, Function, Instance, Value
 
 PROPERTIES = {"property", "cached_property"}
 # Decorators that leave a function's arguments and result as they are.
@@ -49,11 +49,19 @@ class Definitions(Expressions, ABC):
         function = self._define(node, role)
         if node.returns:
             self.annotate(node.returns, function.returned)
-        if decorators - TRANSPARENT:
-            self.heap.lose(Escape("returned", self.module, node), function)
+        for decorator in node.decorator_list:
+            if last_name(decorator) not in TRANSPARENT:
+                named = decorator.func if isinstance(decorator, ast.Call) else decorator
+                self.facts.cells.get(named, self.graph.cell(UNKNOWN)).watch(
+                    partial(self._decorate, function)
+                )
         self.bind(node.name, self.graph.cell(function))
 
     _AsyncFunctionDef = _FunctionDef
+
+    def _decorate(self, function: Function, decorator: Value) -> None:
+        if not (isinstance(decorator, Function) and _only_forwards(decorator.node)):
+            self.heap.lose(Escape("returned", self.module, function.node), function)
 
     def _Lambda(self, node: ast.Lambda) -> Cell:
         return self.graph.cell(self._define(node, "function"))
@@ -85,7 +93,8 @@ class Definitions(Expressions, ABC):
         defaults = zip(reversed(ordered), reversed(signature.defaults))
         for parameter, default in [*defaults, *zip(signature.kwonlyargs, signature.kw_defaults)]:
             if default:
-                function.parameters[parameter.arg].take(self.evaluate(default))
+                function.defaults[parameter.arg] = self.evaluate(default)
+                function.parameters[parameter.arg].take(function.defaults[parameter.arg])
         if signature.vararg:
             function.varargs = self.heap.box(signature.vararg)
             scope.bind(signature.vararg.arg, self.graph.cell(function.varargs))
@@ -113,8 +122,8 @@ class Definitions(Expressions, ABC):
                 ancestor.family.add(defined)
                 for name in ancestor.declared:
                     ancestor.fields[name].take(defined.fields[name])
-            elif isinstance(ancestor, External) and (name := catalog.legacy_name(ancestor.dotted)):
-                self.facts.subclasses[node] = self.module, name[0]
+            elif isinstance(ancestor, External) and (base := catalog.legacy_name(ancestor.dotted)):
+                self.facts.subclasses[node] = self.module, base[0]
 
         bases.watch(inherit)
         defined.ancestry.watch(descend)
@@ -129,7 +138,7 @@ class Definitions(Expressions, ABC):
     def annotate(self, node: ast.expr, annotated: Cell, is_field: bool = False) -> Cell:
         """Note the classes that an annotation names, and return the annotation's own value."""
         cell = self.evaluate(node)
-        names = []
+        names: list[tuple[ast.expr, Cell]] = []
         for part in ast.walk(node) if not isinstance(node, ast.Name) else [node]:
             if isinstance(part, (ast.Name, ast.Attribute)) and part in self.facts.cells:
                 names.append((part, self.facts.cells[part]))
@@ -140,6 +149,21 @@ class Definitions(Expressions, ABC):
             self.facts.scopes[part] = self.scope
         self.facts.annotations.append(Annotation(self.module, names, annotated, is_field))
         return cell
+
+
+def _only_forwards(decorator: ast.AST) -> bool:
+    """Whether a decorator's wrapper hands on `*args, **kwargs`, and does nothing else with them."""
+    nodes = list(ast.walk(decorator))
+    forwarded = [
+        {node.args[-1].value, node.keywords[-1].value}
+        for node in nodes
+        if isinstance(node, ast.Call) and node.args and node.keywords
+        if isinstance(node.args[-1], ast.Starred) and node.keywords[-1].arg is None
+    ]
+    handed_on = {name for pair in forwarded for name in pair}
+    names = set(map(last_name, handed_on))
+    reads = {node for node in nodes if isinstance(node, ast.Name) and node.id in names}
+    return bool(forwarded) and reads == handed_on
 
 
 def _receive(role: str, receiver: Cell, kind: Value) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -42,8 +43,11 @@ class Facts:
         self.annotations: list[Annotation] = []
         # Each `chain.name`, `chain(...)` and `chain | ...`, with the cell that the chain is in.
         self.touches: dict[Place, Cell] = {}
-        # For each `chain.run` that is not called on the spot: the calls, None for unseen ones.
-        self.method_calls: dict[Place, list[Place | None]] = defaultdict(list)
+        # For each `chain.run`, how it is called: "bare" is with one positional argument.
+        self.method_calls: dict[Place, set[Literal["bare", "other", "unseen"]]] = defaultdict(set)
+        # For each call of a factory: the cell of each parameter, and that of its argument.
+        self.factory_calls: dict[ast.AST, dict[Cell, Cell]] = {}
+        self._arguments: dict[Cell, Cell] = {}
         self.composed: dict[Site, Place] = {}  # used as a Runnable, inside LCEL
         self.holdings: dict[tuple[Site, Site], None] = {}  # container and part
         self.escapes: dict[Site, Escape] = {}
@@ -57,7 +61,13 @@ class Facts:
 
     def values(self, node: ast.AST) -> Collection[Value]:
         cell = self.cells.get(node)
-        return cell.values if cell else ()
+        return self._arguments.get(cell, cell).values if cell else ()
+
+    def within(self, factory_call: ast.AST) -> Facts:
+        """Return the facts as they are during one call of a factory."""
+        facts = copy.copy(self)
+        facts._arguments = self.factory_calls[factory_call]
+        return facts
 
     def objects(self, node: ast.AST) -> list[Value]:
         """Return an expression's values without None, which stands for "not set yet"."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from .values import SCALAR, UNKNOWN, Constant, Scalar, Value
+from .values import SCALAR, UNKNOWN, Chain, Constant, Scalar, Value
 
 Watcher = Callable[[Value], object]
 
@@ -34,7 +34,10 @@ class Cell:
         if len(values) >= MOST_SCALARS:
             if isinstance(value, (Constant, Scalar)):
                 value = SCALAR
-            elif len(values) >= MOST_VALUES:
+            elif isinstance(value, Chain):
+                value = Chain(value.site, value.is_part)
+            # A cell that nothing reads passes nothing on, and so may hold any number.
+            if len(values) >= MOST_VALUES and self._watchers and value not in values:
                 self._graph.pending.append((self._graph.overflow, value))
                 value = UNKNOWN
             if value in values:

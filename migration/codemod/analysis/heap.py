@@ -78,6 +78,13 @@ class Heap:
         self.get(box, key, result := self.graph.cell())
         return result
 
+    def row(self, cell: Cell) -> list[Cell] | None:
+        """Return the items of a cell that is a tuple display and nothing else, in order."""
+        box, *others = cell if cell.values else [UNKNOWN]
+        if others or not isinstance(box, Box) or not isinstance(box.literal, ast.Tuple):
+            return None
+        return [self.item(box, Constant(index)) for index in range(len(box.literal.elts))]
+
     def each(self, iterable: Cell) -> Cell:
         """Return what a loop over `iterable` yields."""
         result = self.graph.cell()
@@ -105,7 +112,7 @@ class Heap:
         if isinstance(value, Chain):
             self._facts.escapes.setdefault(value.site, escape)
         elif isinstance(value, ChainMethod):
-            self._facts.method_calls[value.place].append(None)
+            self._facts.method_calls[value.place].add("unseen")
         elif isinstance(value, Box):
             value.literal = None
             self.escape(value.items, escape)

@@ -141,7 +141,13 @@ class Library:
         if name == "as_retriever":
             result.add(Made("langchain_core.vectorstores.VectorStoreRetriever", place.node))
         elif isinstance(owner, Made):
+            if name not in ("partial", "bind") and not name.startswith("with_"):
+                return False
             result.add(Made(owner.dotted, place.node, name))
+            if name != "partial":
+                result.add(owner)  # its options still apply
+            for cell in arguments.cells():
+                self._heap.escape(cell, Escape("passed", *place))
         elif name in SPLITTERS:
             result.add(self._listing(place, self._graph.cell(SCALAR)))
         else:

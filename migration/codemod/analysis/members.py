@@ -38,7 +38,7 @@ CHAIN_CALLS = {
 # Dicts that a web framework keeps for the application, and that it never looks into.
 SESSIONS = {"streamlit.session_state", "chainlit.user_session"}
 PLAIN_BASES = {"object", "ABC", "Generic", "Protocol"}
-MADE_METHODS = {"partial", "bind", "as_retriever"}
+MADE_METHODS = {"partial", "bind", "with_config", "with_retry", "with_fallbacks", "submit", "map"}
 PROMPT_EDITS = {"messages", "append", "extend", "partial_variables"}
 DICT_METHODS = {*dir(dict), "set"}
 LONGEST_PATH = 8
@@ -64,7 +64,7 @@ class Members:
 
     def _load(self, owner: Cell, name: str, place: Place, result: Cell, value: Value) -> None:
         if isinstance(value, External):
-            result.add(self.external(f"{value.dotted}.{name}", place.module))
+            result.add(self.external(f"{value.dotted}.{name}"))
         elif isinstance(value, (Instance, Class, Super, Imported)):
             if name == "__dict__":
                 self.heap.lose_members(Escape("inspected", *place), value)
@@ -86,12 +86,9 @@ class Members:
             elif name in PROMPT_EDITS:
                 self._facts.changed.add(value)
 
-    def external(self, dotted: str, module: Module) -> Value:
+    def external(self, dotted: str) -> Value:
         if dotted in SESSIONS:
-            # The pages of one application share a session, and their folder is called `pages`.
-            folder = module.path.parent
-            home = folder.parent if folder.name == "pages" else folder
-            self.sessions.add(box := self.heap.box((dotted, home), is_dict=True))
+            self.sessions.add(box := self.heap.box(dotted, is_dict=True))
             return box
         return External(dotted) if dotted.count(".") < LONGEST_PATH else UNKNOWN
 

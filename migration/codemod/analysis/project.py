@@ -17,7 +17,9 @@ from ..catalog import is_langchain
 IMPORT = re.compile(r"\bimport[ \t]+(\([^)]{0,4000}\)|(?:.*\\\n)*.*)")
 FROM = re.compile(r"\bfrom[ \t]+([\w.]+)[ \t]+import\b")
 WORD = re.compile(r"\w+")
-MAY_BUILD_CHAINS = re.compile(r"langchain|chainkeep|import_module|patch\b")
+MAY_BUILD_CHAINS = re.compile(
+    r"langchain|chainkeep|import_module|session_state|user_session|patch\b"
+)
 
 
 @dataclass(eq=False)

@@ -38,7 +38,7 @@ class Solver:
         for module in self._project.relevant():
             self._enter(module)
         self._heap.graph.settle()
-        while self._defined:
+        while self._defined or self._calls.call_the_unresolved():
             defined, self._defined = self._defined, []
             # What nothing here calls, something outside does.
             for value in [value for value in defined if not value.is_called]:

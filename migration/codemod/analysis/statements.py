@@ -7,6 +7,7 @@ import builtins
 from collections.abc import Sequence
 
 from .calls import Calls
+from .deferred import EXECUTOR
 from .definitions import Definitions
 from .facts import Escape, Facts
 from .graph import Cell
@@ -34,8 +35,7 @@ class Walker(Definitions):
             owner.assigned_elsewhere[name].take(cell)
         written = {name for _, name, _ in self.outer_writes}
         for scope, name, cell in self.free_reads:
-            owner = scope.parent.owner(name) if scope.parent and scope.kind == "class" else None
-            owner = owner or scope.owner(name)
+            owner = (scope.parent if scope.parent and scope.kind == "class" else scope).owner(name)
             cell.take(owner.assigned_elsewhere[name] if owner is scope else owner.variables[name])
             if owner.parent is None and (owner is scope or name not in owner.bound):
                 if hasattr(builtins, name) or name == "display":
@@ -103,7 +103,8 @@ class Walker(Definitions):
 
     def _Return(self, node: ast.Return) -> None:
         if node.value and self.function:
-            self.function.returned.take(self.evaluate(node.value))
+            self.function.returns.append(cell := self.evaluate(node.value))
+            self.function.returned.take(cell)
 
     def _Global(self, node: ast.Global | ast.Nonlocal) -> None:
         if self.scope.parent:
@@ -194,7 +195,7 @@ class Walker(Definitions):
                 callee = self.members.load(self.graph.cell(value), method, place)
                 result.take(self.calls.call(callee, Arguments([], [], {}, []), place))
             else:
-                result.add(UNKNOWN)
+                result.add(value if value == EXECUTOR else UNKNOWN)
 
         manager.watch(enter)
         return result

@@ -84,6 +84,8 @@ class Function(Value):
     annotations: dict[str, Cell] = field(default_factory=dict)
     varargs: Box | None = None
     kwargs: Box | None = None
+    returns: list[Cell] = field(default_factory=list)  # of each `return`
+    defaults: dict[str, Cell] = field(default_factory=dict)
     is_called: bool = False
 
 
@@ -149,6 +151,7 @@ class Site:
 class Chain(Value):
     site: Site
     is_part: bool = False  # a chain that the site's chain built for itself
+    via: ast.AST | None = None  # the call of the factory that returned it
 
 
 @dataclass(frozen=True)

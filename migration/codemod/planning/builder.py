@@ -81,7 +81,7 @@ class BuilderPlan:
         keys: set[str | None] = set()
         for chain in use.chains:
             is_settled = not chain.is_part and chain.site not in self._rekeyed
-            outputs = self._shapes.outputs(chain.site) if is_settled else None
+            outputs = self._shapes.around(chain).outputs(chain.site) if is_settled else None
             if outputs is not None and len(outputs) != 1:
                 detail = f"run() needs one output, and it has {len(outputs)}"
                 raise Obstacle("failing-call", detail, *use.place)
@@ -100,13 +100,10 @@ class BuilderPlan:
 
 def check_handover(facts: Facts, use: Handover) -> None:
     """Raise Obstacle unless the method is only ever given one positional argument."""
-    for place in facts.method_calls.get(use.place, ()):
-        call = place and place.node
-        if not isinstance(call, ast.Call):
-            raise Obstacle("passed-on", f"its .{use.method} is passed to unseen code", *use.place)
-        if len(call.args) != 1 or call.keywords or isinstance(call.args[0], ast.Starred):
-            raise Obstacle("unclear-call", f"its .{use.method} is called elsewhere", *use.place)
-    if "predict" in use.method:
+    calls = facts.method_calls.get(use.place, ())
+    if "unseen" in calls:
+        raise Obstacle("passed-on", f"its .{use.method} is passed to unseen code", *use.place)
+    if "other" in calls or "predict" in use.method:
         raise Obstacle("unclear-call", f"its .{use.method} is used as a value", *use.place)
 
 

@@ -93,7 +93,7 @@ class LcelPlan:
             parent = self._facts.parents[call.value] if call.value else None
             if isinstance(parent, ast.Subscript) and parent.value is call.value:
                 key = text(self._facts, parent.slice)
-                if all(key in (recipe.outputs or ()) for recipe in need.recipes):
+                if all(key in recipe.outputs for recipe in need.recipes):
                     need.index = parent if isinstance(parent.ctx, ast.Load) else None
             need.is_whole, need.outputs_only = need.index is None, outputs_only
         return need
@@ -124,7 +124,7 @@ class LcelPlan:
         return [edit, Result(call.result_place, index, wrap_in=wrap_in)]
 
     def _pick(self, need: Need, recipe: Recipe, order: list[str] | None) -> tuple[str, ...] | None:
-        outputs = recipe.outputs or []
+        outputs = recipe.outputs
         if need.outputs_only:
             return tuple(outputs)
         if outputs == recipe.produced:
@@ -135,7 +135,7 @@ class LcelPlan:
 
     def _output_key(self, recipes: Sequence[Recipe], place: Place) -> str:
         outputs = recipes[0].outputs
-        if not outputs or len(outputs) > 1 or any(other.outputs != outputs for other in recipes):
+        if len(outputs) != 1 or any(other.outputs != outputs for other in recipes):
             raise Obstacle("result", "it has no one output key that is known", *place)
         return outputs[0]
 

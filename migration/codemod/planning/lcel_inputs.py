@@ -68,7 +68,7 @@ def _check_keys(place: Place, inputs: Inputs, recipe: Recipe) -> None:
 
 
 def check_unknown_input(place: Place, recipe: Recipe, gives_dict: bool) -> None:
-    """A prompt with one variable takes a bare value or a dict, as the chain did. Little else does."""
+    """Only a plain prompt with one variable takes a bare value or a dict, as the chain did."""
     has_one_input = recipe.inputs is None or len(recipe.inputs) == 1
     is_plain = recipe.kind == "model" and recipe.refused == {"stop"} and not recipe.refuses_extras
     if gives_dict or not has_one_input or not is_plain:

@@ -29,7 +29,7 @@ class Recipe:
     site: Site
     kind: Literal["model", "simple", "keyed"]
     inputs: list[str] | None
-    outputs: list[str] | None
+    outputs: list[str]
     refused: set[str] = field(default_factory=set)  # inputs that LCEL would treat differently
     refuses_extras: bool = False
     gives_text: bool = True
@@ -106,11 +106,13 @@ class Recipes:
             raise Obstacle("parser", "its parser may read more than the reply's text")
         is_own_code = any(isinstance(value, Instance) for value in [*models, *parsers])
         key = self._shapes.output_key(site)
+        if key is None:
+            raise Obstacle("option", "its output_key varies")
         return Recipe(
             site,
             "model",
             None if prompt.variables is None else list(prompt.variables),
-            None if key is None else [key],
+            [key],
             {"stop", *prompt.shadowed},
             prompt.selects_examples,
             gives_text=parser is None,

@@ -33,10 +33,19 @@ MOST_NESTED_STEPS = 500
 
 
 class Shapes:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, views: dict[ast.AST, Shapes] | None = None) -> None:
+        self._views = {} if views is None else views
         self._facts = facts
         self._shapes: dict[Site, Shape | None] = {}
         self.prompts = Prompts(facts)
+
+    def around(self, chain: Chain) -> Shapes:
+        """Return the shapes as they are where a chain is built, with its factory's arguments."""
+        if chain.via is None:
+            return self
+        if chain.via not in self._views:
+            self._views[chain.via] = Shapes(self._facts.within(chain.via), self._views)
+        return self._views[chain.via]
 
     def faults(self, site: Site) -> list[Fault]:
         """Return the faults of the chain itself. Those of its parts belong to their own sites."""
@@ -59,7 +68,7 @@ class Shapes:
             if "output_variables" in options:
                 return text_list(self._facts, options["output_variables"])
             shape = self.of(site)
-            return shape and list(shape.outputs)
+            return list(shape.outputs) if shape else None
         extras = {
             key: flag(self._facts, options.get(name))
             for name, key in EXTRA_OUTPUTS.items()
@@ -147,7 +156,9 @@ class Shapes:
         parts = []
         for number, item in enumerate(items or (), 1):
             shapes = [
-                self.of(value.site) if isinstance(value, Chain) and not value.is_part else None
+                self.around(value).of(value.site)
+                if isinstance(value, Chain) and not value.is_part
+                else None
                 for value in self._facts.objects(item)
             ]
             if not shapes or shapes[0] is None or shapes.count(shapes[0]) < len(shapes):

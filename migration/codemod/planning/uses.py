@@ -72,7 +72,7 @@ def find_uses(facts: Facts) -> Iterator[Use]:
         if not isinstance(node, ast.Attribute):
             is_call = isinstance(node, ast.Call) and facts.cells.get(node.func) is cell
             yield (
-                Call(place, chains, is_mixed) if is_call else Access(place, chains, name="getattr")
+                Call(place, chains, is_mixed) if is_call else Access(place, chains, name="__call__")
             )
         elif node.attr not in CHAIN_CALLS or not isinstance(node.ctx, ast.Load):
             yield Access(place, chains, is_mixed, node.attr)

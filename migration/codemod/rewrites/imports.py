@@ -69,7 +69,7 @@ class Imports:
         raise NotRewritable(f"there is no import above line {root.lineno} to add to")
 
     def apply(self, source: str) -> str:
-        """Return `source`, the module after its other rewrites, with its imports brought in line."""
+        """Bring in line the imports of `source`, which is the module after its other rewrites."""
         nodes = list(ast.walk(ast.parse(source)))
         text = Text(source)
         blocks = find_blocks(text, nodes)

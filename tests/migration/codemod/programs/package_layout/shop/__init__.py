@@ -1,0 +1,3 @@
+from .factories import describer
+
+__all__ = ["describer"]
