@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -39,8 +40,7 @@ def run_on_tape(
         child_called = guard_children(folder, is_replay=isinstance(tape, Player))
     except OSError as error:
         raise RecordingError(f"cannot write a temporary file: {error.strerror}") from None
-    plugins = [os.environ.get("PYTEST_PLUGINS"), f"{__package__}.pytest_plugin"]
-    os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, plugins))
+    _prepare_pytest()
     _for_good.enter_context(intercepting(RedactedTape(tape, redactor)))
     console, ending, process = Console(answers), None, os.getpid()
     try:
@@ -54,6 +54,15 @@ def run_on_tape(
         return Run(console.take(), console.typed, ending, child_called())
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _prepare_pytest() -> None:
+    plugins = [os.environ.get("PYTEST_PLUGINS"), f"{__package__}.pytest_plugin"]
+    os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, plugins))
+    # LangChain has imported these plugins before pytest could, and a strict suite fails on
+    # pytest's warning about that.
+    for name in {"anyio", "langsmith"} & sys.modules.keys():
+        sys.modules[name].__doc__ = f"{sys.modules[name].__doc__}\n\nPYTEST_DONT_REWRITE"
 
 
 def _finish_as_python_does() -> None:

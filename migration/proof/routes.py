@@ -1,5 +1,6 @@
 """Find the routers in a chain, and which of their routes the inputs never took."""
 
+import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,6 @@ from langchain_core.language_models import BaseLanguageModel
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import ensure_config, merge_configs
 
-from ...callbacks.events import EVENT_KEYWORD
 from .hooks import hooked
 
 DEFAULT = "(default)"
@@ -22,6 +22,9 @@ class _Router:
     chain: Any
     label: str
     taken: set[str] = field(default_factory=set)
+
+    def took(self, name: Optional[str]) -> None:
+        self.taken.add(str(name) if name in self.chain.destination_chains else DEFAULT)
 
 
 class Routes:
@@ -43,14 +46,28 @@ class Routes:
     @contextmanager
     def watching(self) -> Iterator[None]:
         with ExitStack() as hooks:
+            # Unless it has been imported, none of our routers exists.
+            if ours := sys.modules.get("chainkeep.chains.steps.switch"):
+                hooks.enter_context(hooked(ours.BaseSwitch, {"choose"}, self._watch_choice))
             for cls in {type(router.chain) for router in self._routers.values()}:
-                hooks.enter_context(hooked(cls, {"invoke"}, self._watched))
+                if not hasattr(cls, "choose") and not hasattr(cls, "_step_class"):
+                    hooks.enter_context(hooked(cls, {"invoke"}, self._watch_stock))
             yield
 
-    def _watched(self, chain: Any, name: str, read: Callable[[], Any]) -> Any:
+    def _watch_choice(self, switch: Any, name: str, read: Callable[[], Any]) -> Any:
+        """Our wrappers and builders all choose here, however they were started."""
+        choose, router = read(), self._routers.get(_identity(switch))
+
+        async def watched(*args: Any) -> Any:
+            choice = await choose(*args)
+            if router:
+                router.took(choice[0])
+            return choice
+
+        return watched
+
+    def _watch_stock(self, chain: Any, name: str, read: Callable[[], Any]) -> Any:
         invoke, router = read(), self._routers.get(_identity(chain))
-        if router is None:
-            return invoke
 
         def watched(input: Any, config: Any = None, **kwargs: Any) -> Any:
             listener = _Listener()
@@ -58,47 +75,32 @@ class Routes:
             try:
                 return invoke(input, config, **kwargs)
             finally:
-                if listener.followed:
-                    known = listener.choice in router.chain.destination_chains
-                    router.taken.add(str(listener.choice) if known else DEFAULT)
+                if router and listener.children > 1:  # an unknown name starts no second child
+                    router.took(listener.choice)
 
         return watched
 
 
 class _Listener(BaseCallbackHandler):
-    """Hears one run of a router. Ours announce their choice; stock's is a child's output."""
-
-    run_inline = True
+    """Hears one run of a stock router, whose first child chooses the second."""
 
     def __init__(self) -> None:
         self.choice: Optional[str] = None
-        self.followed = False  # whether a chain was then started, which an unknown name prevents
-        self._chosen = False
+        self.children = 0
         self._run: Any = None
 
     def on_chain_start(self, serialized: Any, inputs: Any, **run: Any) -> None:
         self._run = self._run or run["run_id"]
-        self.followed |= self._chosen and run.get("parent_run_id") == self._run
+        self.children += run.get("parent_run_id") == self._run
 
     def on_chain_end(self, outputs: Any, **run: Any) -> None:
-        is_choice = isinstance(outputs, Mapping) and "destination" in outputs
-        if is_choice and run.get("parent_run_id") == self._run:
-            self._choose(outputs["destination"])
-
-    def on_text(self, text: str, **run: Any) -> None:
-        event = run.get(EVENT_KEYWORD, {})
-        is_own = self._run in (run["run_id"], run.get("parent_run_id"))
-        if is_own and event.get("event") == "route.selected":
-            self._choose(event.get("destination"))
-
-    def _choose(self, destination: Any) -> None:
-        if not self.followed:
-            self.choice, self._chosen = destination if isinstance(destination, str) else None, True
+        if self.children == 1 and run.get("parent_run_id") == self._run:
+            self.choice = outputs.get("destination")
 
 
 def _identity(router: Any) -> tuple[int, int]:
     """Before 0.3 a parent holds a shallow copy of each child, so one router may be several."""
-    return id(router.destination_chains), id(router.default_chain)
+    return id(router.destination_chains), id(getattr(router, "default_chain", None))
 
 
 def _routers_in(chain: Any) -> Iterator[tuple[str, Any]]:

@@ -50,6 +50,15 @@ sys.exit(3 if change == "exit" else 0)
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, fork and resource limits")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def bytecode_cache(tmp_path_factory):
+    """Without one, most of these tests' time can go in compiling LangChain."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
 class Project:
     def __init__(self, folder):
         self.folder, self.recording = folder, folder / "run.jsonl"
@@ -212,6 +221,7 @@ def test_a_pytest_run_is_compared_test_by_test(project):
             assert model.invoke("two") == "<two>" and change != "outcome"
     """
     project.write(tests, name="test_app.py")
+    project.write("[pytest]\nfilterwarnings = error::pytest.PytestWarning", "pytest.ini", start="")
     project.record("-m", "pytest", "-n", "2")
     assert "2 requests and 3 lines" in project.verify("-m", "pytest", "-vs", "--durations=2")
     assert "False" in project.verify("-m", "pytest", expect=1, CHANGE="output")
