@@ -1,5 +1,7 @@
 """One call of a model: its requests, and its replies, either noted as they come or given back."""
 
+import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -40,8 +42,13 @@ class Call:
         listener = _TokenListener(self._replies[0] if len(self._replies) == 1 else Reply())
         if self.run_manager:
             self.run_manager.handlers = [*self.run_manager.handlers, listener]
+        started = time.monotonic()
         try:
             yield
+        except asyncio.CancelledError:
+            for reply in self._replies:
+                reply.cancelled_after = round(time.monotonic() - started, 1)
+            raise
         except Exception as error:
             raised = error
             for reply in self._replies:
@@ -82,7 +89,7 @@ class Call:
         return bool(self.run_manager and (reply.tokens or not reply.chunks))
 
     def result(self) -> Any:
-        self._raise_failure()
+        self.raise_failure()
         if self._subject == "messages":
             reply = self._replies[0]
             output = deepcopy(reply.llm_output)
@@ -92,11 +99,16 @@ class Call:
         vectors = [list(reply.vector or ()) for reply in self._replies]
         return vectors if self._batched else vectors[0]
 
-    def chunks(self) -> Iterator[Any]:
-        yield from self._replies[0].streamed()
-        self._raise_failure()
+    def chunks(self) -> list[Any]:
+        return self._replies[0].streamed()
 
-    def _raise_failure(self) -> None:
+    async def await_cancellation(self) -> None:
+        """If the call was cancelled, as by a timeout, give that the time to happen again."""
+        for reply in self._replies[:1]:
+            if reply.cancelled_after is not None:
+                await asyncio.sleep(2 * reply.cancelled_after + 1)
+
+    def raise_failure(self) -> None:
         for reply in self._replies:
             if reply.error:
                 raise reply.error()

@@ -92,6 +92,7 @@ class _Interceptor:
             await asyncio.sleep(0)  # other tasks get their turn, as they would in a real call
             for token in call.tokens():
                 await call.run_manager.on_llm_new_token(token)
+            await call.await_cancellation()
             return call.result()
         with call.noting(), self._inside():
             result = await method(*args, **kwargs)
@@ -105,6 +106,7 @@ class _Interceptor:
                 if call.announces_chunks():
                     call.run_manager.on_llm_new_token(chunk.text, chunk=chunk)
                 yield chunk
+            call.raise_failure()
             return
         with call.noting():
             with self._inside():
@@ -127,6 +129,8 @@ class _Interceptor:
                 if call.announces_chunks():
                     await call.run_manager.on_llm_new_token(chunk.text, chunk=chunk)
                 yield chunk
+            await call.await_cancellation()
+            call.raise_failure()
             return
         with call.noting():
             with self._inside():

@@ -27,6 +27,7 @@ class Reply:
     tokens: list[str] = field(default_factory=list)  # what the model itself told the callbacks
     error: Optional[Callable[[], Exception]] = None  # gives what the model raised
     finished: bool = False  # not if the caller cancelled the call or left the stream
+    cancelled_after: Optional[float] = None  # seconds
 
     def whole(self) -> list[Any]:
         """Return copies of the generations, since LangChain and parsers write to them."""

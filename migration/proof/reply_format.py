@@ -33,6 +33,7 @@ def encode_reply(reply: Reply, clean: Callable[[Any], Any]) -> Data:
         "llm_output": _without_headers(plain(reply.llm_output)),
         "error": reply.error and _error(reply.error()),
         "unfinished": not reply.finished or None,
+        "cancelled_after": reply.cancelled_after,
     }
     return _filled({**clean(data), "vector": reply.vector})
 
@@ -49,6 +50,7 @@ def decode_reply(data: Data, *, is_chat: bool) -> Reply:
         tokens=list(data.get("tokens", ())),
         error=_rebuilt_error(data["error"]) if "error" in data else None,
         finished=not data.get("unfinished"),
+        cancelled_after=float(data["cancelled_after"]) if "cancelled_after" in data else None,
     )
 
 

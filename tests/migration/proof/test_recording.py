@@ -1,3 +1,4 @@
+import asyncio
 import json
 from pathlib import Path
 
@@ -45,6 +46,20 @@ def test_any_text_is_replayed_exactly(path, prompt, reply, model_class):
     with intercepting(Player(recording.exchanges)):
         assert texts() == live
     assert recording.output == live[0] + "\ud800" and len(model.requests) == 2
+
+
+def test_a_call_that_timed_out_times_out_again(path):
+    class Stuck(FakeChat):
+        async def _agenerate(self, messages, stop=None, run_manager=None, **kwargs):
+            await asyncio.Event().wait()
+
+    def time_out(tape):
+        with intercepting(tape), pytest.raises(asyncio.TimeoutError):
+            asyncio.run(asyncio.wait_for(Stuck().ainvoke("Well?"), 0.5))
+
+    time_out(recorder := Recorder())
+    time_out(player := Player(saved_and_read(path, recorder.exchanges).exchanges))
+    assert recorder.exchanges and not player.unexpected and not player.missing()
 
 
 def test_tool_calls_come_back_whole_or_streamed(path):
