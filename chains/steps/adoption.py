@@ -1,0 +1,93 @@
+"""Decide whether a chain can run as one of our steps, or must run its own code."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from operator import attrgetter
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._compat import is_chain, legacy_path
+
+if TYPE_CHECKING:
+    from .base import Step
+
+STEP_CLASSES: dict[str, type[Step]] = {}  # by the stock class that each replaces
+
+_RUNNABLE_METHODS = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream")
+_NO_PART_OF_A_RUN = {"_chain_type", "save", "dict", "model_dump", "model_post_init", "contract"}
+
+
+class Ancestor(NamedTuple):
+    """A stock class or wrapper whose behaviour we know, with the methods that give it."""
+
+    step_class: type[Step]
+    names: tuple[str, ...]
+    methods_of: attrgetter[tuple[Any, ...]]
+    methods: tuple[Any, ...]
+
+
+def adopt(child: Any, checked: bool) -> Step:
+    """Return the step that runs `child`. A checked container checks its children too."""
+    if not is_chain(child):
+        step = child if hasattr(child, "perform") else _stand_in("runnable").inferred(child)
+        return step.but(checked=True) if checked and not step.checked else step
+    checked = checked or hasattr(child, "_step_class")
+    step_class = step_class_for(child) if checked else None
+    step = (step_class or _stand_in("chain")).over(child)
+    step.checked = checked
+    return step
+
+
+def step_class_for(chain: Any) -> type[Step] | None:
+    """Return the step that behaves as `chain` does, unless a subclass or a patch changed that."""
+    known = ancestor(type(chain))
+    return known.step_class if known and known.methods_of(type(chain)) == known.methods else None
+
+
+def overridden(chain: Any) -> list[str]:
+    """Return the methods in which `chain` differs from the nearest class that we know."""
+    if (known := ancestor(type(chain))) is None:
+        return []
+    now = known.methods_of(type(chain))
+    return [name for name, *pair in zip(known.names, known.methods, now) if pair[0] != pair[1]]
+
+
+@lru_cache(maxsize=1024)
+def ancestor(cls: type) -> Ancestor | None:
+    for base in cls.__mro__:
+        path = legacy_path(base)
+        if "_step_class" in vars(base) or path in STEP_CLASSES:
+            return _describe(base) if base is cls else ancestor(base)
+        if path and "_call" in vars(base):
+            return None  # a stock class with behaviour of its own, such as an agent
+    return None
+
+
+def is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("chainkeep.")
+
+
+def _describe(cls: Any) -> Ancestor:
+    step_class = vars(cls).get("_step_class") or STEP_CLASSES[legacy_path(cls) or ""]
+    defined = {
+        name
+        for base in cls.__mro__
+        if legacy_path(base) or is_ours(base)
+        for name, value in vars(base).items()
+        if isinstance(value, (FunctionType, property))
+        and (name == "__call__" or not name.startswith("__"))
+        and hasattr(cls, name)
+    }
+    free = {*_NO_PART_OF_A_RUN, *step_class.reads_overrides}
+    names = tuple(sorted(defined.union(_RUNNABLE_METHODS) - free))
+    return Ancestor(step_class, names, attrgetter(*names), attrgetter(*names)(cls))
+
+
+@lru_cache
+def _stand_in(kind: str) -> Any:
+    # Imported late, since both are steps and every step imports this module.
+    from .opaque import Opaque
+    from .runnable import RunnableStep
+
+    return Opaque if kind == "chain" else RunnableStep

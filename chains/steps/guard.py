@@ -1,0 +1,74 @@
+"""Notice when code changes a key that its step does not declare as an output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from operator import is_
+from typing import Any
+
+from langchain_core.documents import Document
+
+from ..contract.error import quoted
+from .run import Run, Values
+
+CONTAINERS = (list, dict, set, tuple, Document)
+PLAIN = (str, bytes, int, float, bool, type(None))
+
+
+class Guard:
+    """Remembers the inputs, down to what their lists, dicts, sets and documents hold."""
+
+    def __init__(self, inputs: Values, run: Run) -> None:
+        self.inputs, self.run = inputs, run
+        self.before = dict(inputs)
+        for key in run.step.output_keys:
+            self.before.pop(key, None)
+        self.contents = [
+            (key, container, _items(container))
+            for key, value in self.before.items()
+            if isinstance(value, CONTAINERS)
+            for container in _containers(value)
+        ]
+
+    def check(self, outputs: Any) -> None:
+        before, inputs = self.before, self.inputs
+        returned = outputs.items() if isinstance(outputs, Mapping) else ()
+        changed = [k for k, v in before.items() if inputs.get(k, self) is not v]
+        changed = [k for k in changed if k not in inputs or not _same(inputs[k], before[k])]
+        changed += [k for k, v in returned if k in before and not _same(v, before[k])]
+        changed += [k for k, each, items in self.contents if not _holds(each, items)]
+        if keys := list(dict.fromkeys(changed)):
+            problem = f"changed {quoted(keys)}, which it does not declare as an output."
+            advice = "Work on a copy, and return the new value under a key of its own."
+            raise self.run.violation(keys, problem, advice)
+
+
+def _containers(value: Any) -> Iterator[Any]:
+    seen, waiting = set(), [value]
+    while waiting:
+        container = waiting.pop()
+        if id(container) not in seen:
+            seen.add(id(container))
+            yield container
+            waiting.extend(item for item in _items(container) if isinstance(item, CONTAINERS))
+
+
+def _items(container: Any) -> list[Any]:
+    if isinstance(container, Document):
+        return [container.page_content, container.metadata]
+    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+
+
+def _holds(container: Any, items: list[Any]) -> bool:
+    now = _items(container)
+    return len(now) == len(items) and (all(map(is_, now, items)) or all(map(_same, now, items)))
+
+
+def _same(one: Any, other: Any) -> bool:
+    if one is other:
+        return True
+    try:
+        equal = one == other
+        return bool(equal if isinstance(equal, PLAIN) else equal.all(axis=None))
+    except (ValueError, TypeError, AttributeError):  # arrays of other shapes, or inside lists
+        return False

@@ -1,0 +1,116 @@
+"""A legacy chain that runs its own code, as a step of one of our containers."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+from typing import Any
+
+from .._compat import legacy_path
+from ..contract import Shape
+from ..contract.error import quoted
+from . import adoption, checks, memory
+from .base import Step
+from .guard import Guard
+from .run import Run, Values
+
+STOCK_OMISSION = "Missing some output keys: "
+
+
+class Opaque(Step):
+    """Runs `chain` as it is. Under a checked container, its keys are checked from outside."""
+
+    chain: Any
+
+    @classmethod
+    def over(cls, chain: Any) -> Opaque:
+        step = cls.__new__(cls)
+        step.chain = step.source = chain
+        step.name, step.memory, step.origin = chain.name, chain.memory, type(chain).__name__
+        return step
+
+    @property
+    def input_keys(self) -> list[str]:
+        return list(self.chain.input_keys)
+
+    @property
+    def output_keys(self) -> list[str]:
+        return list(self.chain.output_keys)
+
+    def shape(self) -> Shape:
+        known = adoption.ancestor(type(self.chain))
+        if known and hasattr(self.chain, "_step_class"):  # a subclass of a wrapper
+            shape = known.step_class.over(self.chain).but(checked=True).shape()
+            shape = replace(shape, inputs=self.input_keys, outputs=self.output_keys)
+        else:
+            shape = super().shape()
+        if self._defines("prep_outputs") or self._defines("prep_inputs"):
+            # It may hand its memory other keys than it declares.
+            free = [replace(m, picks_input=False, picks_output=False) for m in shape.memories]
+            return replace(shape, memories=free)
+        return shape
+
+    async def perform(self, given: Any, run: Run) -> Values:
+        result = await (self._call_checked if self.checked else self._call)(given, run)
+        if run.before_saving:
+            await run.before_saving(result)
+        return result
+
+    async def _call_checked(self, given: Any, run: Run) -> Values:
+        if not isinstance(given, dict):
+            return await self._call(given, run)
+        checks.admit(given, run)
+        inputs = given
+        if memory.guesses_input(self.memory) and self.needs:
+            kept = {*self.needs, *memory.input_keys(self.memory), "stop"}
+            inputs = {key: value for key, value in given.items() if key in kept}
+        guard = Guard(inputs, run)
+        try:
+            result = await self._call(inputs, run)
+        except ValueError as error:
+            if not _is_omission_by(self.chain, error):
+                raise
+            keys = sorted(ast.literal_eval(str(error).removeprefix(STOCK_OMISSION)))
+            problem = f"did not return {quoted(keys)}, which it declares as an output."
+            raise run.violation(keys, problem) from error
+        if hasattr(self.chain, "destination_chains"):  # a router hands back its rewritten input
+            stale = given.keys() - set(self.output_keys) if run.only_outputs else ()
+            return {key: value for key, value in result.items() if key not in stale}
+        remembered = self.memory_keys
+        guard.check({key: value for key, value in result.items() if key not in remembered})
+        return result
+
+    async def _call(self, given: Any, run: Run) -> Values:
+        """Go in by the door that a legacy container uses, if the class has changed that door."""
+        chain = self.chain
+        config = run.parent.child_config(run.tag) if run.parent else run.config
+        callbacks = config.get("callbacks")
+        prefix = "a" if run.is_async else ""
+        if run.place == "router" and self._defines(f"{prefix}route"):
+            route = await run.call(chain, "route", given, callbacks=callbacks)
+            return {"destination": route.destination, "next_inputs": route.next_inputs}
+        if run.takes_bare_value and self._defines(f"{prefix}run"):
+            return {self.output_keys[0]: await run.call(chain, "run", given, callbacks=callbacks)}
+        result: Values
+        options = {"return_only_outputs": True} if run.only_outputs else {}
+        if not self._defines("acall" if run.is_async else "__call__"):
+            result = await run.call(chain, "invoke", given, config, **options)
+        elif run.is_async:
+            result = await chain.acall(given, callbacks=callbacks, **options)
+        else:
+            result = chain(given, callbacks=callbacks, **options)
+        return result
+
+    def _defines(self, method: str) -> bool:
+        """Whether the user's own class, not LangChain's or ours, gives the chain this method."""
+        owner = next((cls for cls in type(self.chain).__mro__ if method in vars(cls)), None)
+        return not (owner is None or legacy_path(owner) or adoption.is_ours(owner))
+
+
+def _is_omission_by(chain: Any, error: ValueError) -> bool:
+    """Whether stock's own check of this very chain raised the error, and not one further in."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    is_own = trace is not None and trace.tb_frame.f_locals.get("self") is chain
+    return is_own and str(error).startswith(STOCK_OMISSION)

@@ -1,0 +1,142 @@
+"""Steps in a row: SequentialChain's and SimpleSequentialChain's behaviour."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from langchain_core.utils.input import get_color_mapping
+
+from ..contract.shape import Kind
+from . import checks
+from .base import Step
+from .run import Place, Run, Values, Want
+from .streaming import stripping
+
+
+class Row(Step):
+    chains: Sequence[Any]
+
+    def parts(self) -> list[tuple[str, Any]]:
+        return [(f"step {number}", chain) for number, chain in enumerate(self.chains, 1)]
+
+    def handed_down(self, wants: Sequence[Want], place: str) -> list[Want]:
+        """Only the last step streams, since a later one could still fail or change the value."""
+        is_last = place == f"step {len(self.chains)}"
+        return [want for want in wants if want.review or is_last]
+
+
+class Pipeline(Row):
+    """Runs steps in order. Each can read the inputs and all that earlier steps wrote."""
+
+    input_variables: list[str]
+    output_variables: Any = None
+    return_all: bool = False
+
+    kind: ClassVar[Kind] = "sequence"
+    replaces: ClassVar[Sequence[str]] = ("chains.sequential.SequentialChain",)
+
+    def _built(self) -> None:
+        self.chains = list(self.chains)
+        if self.output_variables is None:
+            writers = self.chains if self.return_all else self.chains[-1:]
+            written = [key for chain in writers for key in self.adopt(chain).output_keys]
+            self.output_variables = [*self.memory_keys, *written] if self.return_all else written
+        super()._built()
+
+    @property
+    def input_keys(self) -> list[str]:
+        return list(self.input_variables)
+
+    @property
+    def output_keys(self) -> list[str]:
+        return list(self.output_variables)
+
+    @property
+    def answer_key(self) -> str | None:
+        last = self.adopt(self.chains[-1]).answer_key if self.chains else None
+        return last if last in self.output_variables else super().answer_key
+
+    def foresee(self, known: Values, place: Place) -> None:
+        known = {**checks.admit(known, place), **dict.fromkeys(self.memory_keys, checks.LATER)}
+        for name, chain in self.parts():
+            step = self.adopt(chain)
+            step.foresee(known, Place(step, place, name))
+            known.update(dict.fromkeys(step.output_keys, checks.LATER))
+
+    async def work(self, inputs: Values, run: Run) -> Values:
+        known, completed = dict(inputs), {}
+        try:
+            for place, chain in self.parts():
+                outputs = await self.run_step(chain, known, place, run)
+                known.update(outputs)
+                completed.update(outputs)
+        except Exception as error:
+            keep_completed(error, completed)
+            raise
+        return {key: known[key] for key in self.output_variables}
+
+    async def run_step(self, chain: Any, known: Values, place: str, run: Run) -> Values:
+        below = run.below(chain, place)
+        below.only_outputs = True
+        if run.wants:
+            written = below.step.output_keys
+            below.wants = [w for w in self.handed_down(run.wants, place) if w.key in written]
+        return await below.perform(known)
+
+
+class SimplePipeline(Row):
+    """Runs steps in order, and gives each the one value that the step before it wrote."""
+
+    strip_outputs: bool = False
+    input_key: str = "input"
+    output_key: str = "output"
+
+    kind: ClassVar[Kind] = "simple_sequence"
+    replaces: ClassVar[Sequence[str]] = ("chains.sequential.SimpleSequentialChain",)
+
+    @property
+    def input_keys(self) -> list[str]:
+        return [self.input_key]
+
+    @property
+    def output_keys(self) -> list[str]:
+        return [self.output_key]
+
+    def foresee(self, known: Values, place: Place) -> None:
+        value = checks.admit(known, place)[self.input_key]
+        for name, chain in self.parts():
+            step = self.adopt(chain)
+            given = value if isinstance(value, dict) else dict.fromkeys(step.needs, value)
+            step.foresee(given, Place(step, place, name))
+            value = checks.LATER
+
+    async def work(self, inputs: Values, run: Run) -> Values:
+        value = inputs[self.input_key]
+        completed: Values = {}
+        count = len(self.chains)
+        colors = get_color_mapping(list(map(str, range(count)))) if run.is_heard else {}
+        for index, (place, chain) in enumerate(self.parts()):
+            below = run.below(chain, place)
+            below.takes_bare_value, below.tag = True, f"step_{index + 1}"
+            key = below.step.output_keys[0]
+            if index == count - 1:
+                below.wants = [self._renamed(want, key) for want in run.wants]
+            try:
+                value = (await below.perform(value))[key]
+            except Exception as error:
+                keep_completed(error, completed)
+                raise
+            completed[place] = value = value.strip() if self.strip_outputs else value
+            color = colors.get(str(index))
+            await run.tell("on_text", value, color=color, end="\n", verbose=self.verbose)
+        return {self.output_key: value}
+
+    def _renamed(self, want: Want, key: str) -> Want:
+        sink = stripping(want.sink) if want.sink and self.strip_outputs else want.sink
+        return Want(key, want.review, sink)
+
+
+def keep_completed(error: Exception, outputs: Values) -> None:
+    """Add what was already paid for to the error's `completed_outputs`."""
+    vars(error)["completed_outputs"] = {**outputs, **getattr(error, "completed_outputs", {})}

@@ -1,0 +1,220 @@
+"""Routing as stock decides it, and the keys that pass between a router and its routes.
+
+What to do about a bad reply is the business of `chainkeep.routers`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from langchain_core.runnables.graph import Graph, Node
+
+from .._compat import legacy_path
+from ..contract.error import listed, quoted
+from ..contract.shape import Kind
+from . import checks, memory
+from .base import Step
+from .run import Place, Run, Values
+
+DEFAULT = "DEFAULT"
+MULTI_PROMPT = "chains.router.multi_prompt.MultiPromptChain"
+
+
+class BaseRouter(Step):
+    """Asks a model for a route, and reads the reply with the parser on its prompt."""
+
+    llm_chain: Any
+
+    kind: ClassVar[Kind] = "router"
+    replaces: ClassVar[Sequence[str]] = ("chains.router.llm_router.LLMRouterChain",)
+
+    @property
+    def input_keys(self) -> list[str]:
+        asker = self.adopt(self.llm_chain)
+        return asker.needs if self.checked else asker.input_keys
+
+    @property
+    def output_keys(self) -> list[str]:
+        return ["destination", "next_inputs"]
+
+    def parts(self) -> list[tuple[str, Any]]:
+        return [("model", self.llm_chain)]
+
+    async def work(self, inputs: Values, run: Run) -> Values:
+        reply = await run.child(self.llm_chain, dict(inputs), "model")
+        route: Values = self.llm_chain.prompt.output_parser.parse(reply[self.llm_chain.output_key])
+        if "next_inputs" in route and not isinstance(route["next_inputs"], dict):
+            raise ValueError("The router's parser must give `next_inputs` as a dict.")
+        return route
+
+
+class BaseSwitch(Step):
+    """Runs the one chain that a router picks."""
+
+    router_chain: Any
+    destination_chains: Mapping[str, Any]
+    default_chain: Any = None
+    silent_errors: bool = False
+    # What it declares as its output. None means "text", or what its routes share.
+    output_variables: Any = ()
+
+    kind: ClassVar[Kind] = "switch"
+    replaces: ClassVar[Sequence[str]] = ("chains.router.base.MultiRouteChain", MULTI_PROMPT)
+    reads_overrides: ClassVar[Sequence[str]] = ("output_keys",)
+
+    route_names = ()  # as the user listed them, where a name could be listed twice
+
+    @classmethod
+    def over(cls, chain: Any) -> Any:
+        step = super().over(chain)
+        if not isinstance(chain, Step):
+            owner = next(base for base in type(chain).__mro__ if "output_keys" in vars(base))
+            is_inferred = legacy_path(owner) == MULTI_PROMPT or "_step_class" in vars(owner)
+            step.output_variables = None if is_inferred else chain.output_keys
+        return step
+
+    def parts(self) -> list[tuple[str, Any]]:
+        return [("router", self.router_chain), *self._routes()]
+
+    def _routes(self) -> list[tuple[str, Any]]:
+        names = [*self.destination_chains, *([] if self.default_chain is None else [None])]
+        return [self._route(name) for name in names]
+
+    def _route(self, name: str | None) -> tuple[str, Any]:
+        if name is None:
+            return "default route", self.default_chain
+        return f"route {name!r}", self.destination_chains[name]
+
+    def router(self) -> Step:
+        return self.adopt(self.router_chain)
+
+    @property
+    def input_keys(self) -> list[str]:
+        router = self.router()
+        if not self.checked or (routed := routed_key(router)) is None:
+            return router.input_keys
+        keys = router.needs
+        carriers = {routed, *keys}
+        for _, chain in self._routes():
+            needs = self.adopt(chain).needs
+            if carriers.intersection(needs):  # otherwise one of them takes the routed text
+                keys += [key for key in needs if key != routed]
+        return list(dict.fromkeys(keys))
+
+    @property
+    def output_keys(self) -> list[str]:
+        if self.output_variables is not None:
+            return list(self.output_variables)
+        if not self.checked:
+            return ["text"]
+        first, *others = [self.adopt(chain).output_keys for _, chain in self._routes()] or [[]]
+        shared = [key for key in first if all(key in keys for keys in others)]
+        return shared if shared and "text" not in shared else ["text"]
+
+    @property
+    def turn_inputs(self) -> list[str]:
+        remembered = self.memory_keys
+        return [key for key in self.router().needs if key not in remembered]
+
+    def particulars(self) -> Values:
+        router = self.router()
+        parts = [("router", router), *((place, self.adopt(c)) for place, c in self._routes())]
+        return {
+            "parts": [(place, step.shape()) for place, step in parts],
+            "routes": self.route_names or list(self.destination_chains),
+            "default_name": getattr(route_parser(router), "default_destination", None),
+        }
+
+    def foresee(self, known: Values, place: Place) -> None:
+        known = {**checks.admit(known, place), **dict.fromkeys(self.memory_keys, checks.LATER)}
+        router = self.router()
+        router.foresee(known, Place(router, place, "router"))
+        if (routed := routed_key(router)) is None:
+            return  # the user's own router may give a route any keys
+        asked = router.needs
+        for name, chain in self._routes():
+            step = self.adopt(chain)
+            below = Place(step, place, name)
+            step.foresee(_fitted({routed: checks.LATER}, known, asked, below), below)
+
+    async def work(self, inputs: Values, run: Run) -> Values:
+        name, routed, decision = await self.choose(inputs, run)
+        event = "route.fallback" if decision.get("fell_back") else "route.selected"
+        await run.announce(event, **{**decision, "destination": name or DEFAULT})
+        below = run.below(*reversed(self._route(name)))
+        declared, written = self.output_keys, below.step.output_keys
+        # The one output of a route is the answer, whatever the route calls it.
+        is_renamed = self.checked and len(declared) == len(written) == 1
+        below.wants = [w._replace(key=written[0]) if is_renamed else w for w in run.wants]
+        if not self.checked:
+            return await below.perform(routed)
+        outputs = await below.perform(_fitted(routed, inputs, self.router().needs, below))
+        if is_renamed:
+            outputs[declared[0]] = outputs[written[0]]
+        if run.only_outputs and run.manager and run.manager.parent_run_id:
+            # The rewritten input is for the route alone: later steps see the original.
+            outputs = {k: v for k, v in outputs.items() if k in declared or k not in inputs}
+        return self.with_decision(outputs, name, decision)
+
+    async def choose(self, inputs: Values, run: Run) -> tuple[str | None, Values, Values]:
+        """Return the route's name, its inputs, and what the log should say of the decision."""
+        route = await run.child(self.router_chain, inputs, "router")
+        name, routed = route["destination"], route["next_inputs"]
+        await run.tell("on_text", f"{name}: {routed}", verbose=self.verbose)
+        if name and name in self.destination_chains:
+            return name, routed, {}
+        if self.default_chain is None or (name and not self.silent_errors):
+            raise ValueError(f"Received invalid destination chain name '{name}'")
+        fallback = {"fell_back": True, "reason": f"no route is called {quoted([name])}"}
+        return None, routed, fallback if name else {}
+
+    def with_decision(self, outputs: Values, name: str | None, decision: Values) -> Values:
+        return outputs
+
+    def draw(self, graph: Graph, sources: list[Node]) -> list[Node]:
+        choice = self.router().draw(graph, sources)
+        ends = []
+        for name, (_, chain) in zip([*self.destination_chains, DEFAULT], self._routes()):
+            first_new = len(graph.edges)
+            ends += self.adopt(chain).draw(graph, choice)
+            for index, edge in enumerate(graph.edges[first_new:], first_new):
+                if edge.source == choice[0].id:
+                    graph.edges[index] = edge._replace(data=name, conditional=True)
+        return ends
+
+
+def route_parser(router: Step) -> Any:
+    """Return the parser that reads this router's reply, without LangChain's retrying shells."""
+    asker = getattr(router, "llm_chain", None)
+    if asker is None:
+        return None
+    parser = inner = asker.prompt.output_parser
+    while (legacy_path(type(inner)) or "").startswith(("output_parsers.fix", "output_parsers.retry")):
+        inner = inner.parser
+    return inner if hasattr(inner, "next_inputs_inner_key") else parser
+
+
+def routed_key(router: Step) -> str | None:
+    """Return the key under which the router gives the routed text, if that can be known."""
+    if not isinstance(router, BaseRouter):
+        return None
+    parser = route_parser(router)
+    if parser is None:
+        return "input"
+    is_known = type(parser).__module__.startswith(("langchain", "chainkeep."))
+    return getattr(parser, "next_inputs_inner_key", None) if is_known else None
+
+
+def _fitted(routed: Values, given: Values, asked: Sequence[str], route: Place) -> Values:
+    """Return a route's inputs: the routed text under its own name, and the rest from the caller."""
+    needs = route.step.needs
+    if len(routed) == 1 and needs and routed.keys().isdisjoint(needs):
+        takers = [key for key in needs if key in asked and len(asked) == 1]
+        takers = takers or [key for key in needs if key not in given]
+        if len(takers) > 1:
+            problem = f"is missing some input keys: the routed text fills one of {quoted(takers)}."
+            raise route.violation(takers, problem, f"Given: {listed(given)}")
+        routed = dict(zip(takers, routed.values()))
+    wanted = [*needs, *memory.input_keys(route.step.memory)]
+    return {**routed, **{key: given[key] for key in wanted if key in given and key not in routed}}
