@@ -28,6 +28,9 @@ RUN_FIELDS = frozenset(
     }
 )
 
+# The finish reasons by which providers say that a reply hit the token limit.
+TOKEN_LIMIT = ("length", "max_tokens", "max_output_tokens")
+
 # LangChain 0.1 has no custom events, but passes `on_text`'s keywords to handlers unchanged.
 EVENT_KEYWORD = "chainkeep_event"
 

@@ -1,9 +1,10 @@
 """The chosen fields of a model's request and reply. Everything else may hold a key."""
 
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any, Optional
 
-from .events import Event
+from .events import TOKEN_LIMIT, Event
 
 _ROLES = {"human": "user", "ai": "assistant"}
 _MODEL_KEYS = ("model_name", "model", "model_id", "ls_model_name", "deployment_name")
@@ -68,6 +69,11 @@ def reply_fields(result: Any) -> Event:
         )
         fields.update((name, value) for name, value in found.items() if value is not None)
     return fields
+
+
+def was_cut_off(generation: Any) -> bool:
+    fields = reply_fields(SimpleNamespace(generations=[[generation]], llm_output=None))
+    return fields.get("finish_reason", "").lower() in TOKEN_LIMIT
 
 
 def _is_blank(reply: Any) -> bool:

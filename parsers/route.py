@@ -4,17 +4,15 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Optional
 
 from langchain_core.output_parsers import BaseOutputParser
-from langchain_core.outputs import Generation, LLMResult
+from langchain_core.outputs import Generation
 from langchain_core.prompt_values import PromptValue
 
-from ..callbacks.replies import reply_fields
+from ..callbacks.replies import was_cut_off
 from .decision import RouteDecision
 from .errors import RouteParseError, excerpt
 from .names import Names
 from .statements import own_words
 from .verdict import verdict
-
-_TOKEN_LIMIT = ("length", "max_tokens", "max_output_tokens")
 
 
 class RouteParser(BaseOutputParser[dict[str, Any]]):
@@ -94,8 +92,7 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
         return self._as_dict(self.decide(completion, prompt=prompt.to_string()))
 
     def parse_result(self, result: list[Generation], *, partial: bool = False) -> dict[str, Any]:
-        ended = reply_fields(LLMResult(generations=[result[:1]])).get("finish_reason", "")
-        return self._as_dict(self.decide(result[0].text, cut_off=ended.lower() in _TOKEN_LIMIT))
+        return self._as_dict(self.decide(result[0].text, cut_off=was_cut_off(result[0])))
 
     def get_format_instructions(self) -> str:
         choice = "a name"

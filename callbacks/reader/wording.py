@@ -4,11 +4,10 @@ import json
 from datetime import datetime, timezone
 from typing import Any, NamedTuple, Optional
 
-from ..events import ENVELOPE, RUN_FIELDS, Event
+from ..events import ENVELOPE, RUN_FIELDS, TOKEN_LIMIT, Event
 from ..text import shorten
 from .runs import Run, number, short_id
 
-_CUT_OFF = ("length", "max_tokens", "max_output_tokens")
 _KEYS_SHOWN = 8
 
 
@@ -61,7 +60,7 @@ def notes(run: Run) -> list[Note]:
             }[run.status]
         )
     reason = str(fields.get("finish_reason")).lower()
-    if reason in _CUT_OFF:
+    if reason in TOKEN_LIMIT:
         found.append(Note("warning", "reply cut off by the token limit"))
     elif reason in ("content_filter", "safety", "refusal"):
         found.append(Note("warning", f"reply withheld by the provider ({reason})"))
