@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -64,6 +65,17 @@ def progress() -> Iterator[Progress]:
     finally:
         if shown and is_terminal:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def no_garbage_collection() -> Iterator[None]:
+    """The analysis keeps all that it makes, and looking for garbage in it would double its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # or the search would only be put off until the process ends
+        gc.enable()
 
 
 def as_json(report: Report, **extra: object) -> str:

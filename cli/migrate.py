@@ -83,4 +83,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _base(path: Path) -> Path:
     """Return the folder in which `git apply` will find the diff's files."""
-    return Path.cwd() if path.resolve().is_relative_to(Path.cwd()) else project_root(path)
+    here, root = Path.cwd(), project_root(path)
+    is_near = here.is_relative_to(root) or not path.is_absolute()
+    return here if is_near and path.resolve().is_relative_to(here) else root

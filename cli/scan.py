@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     findings.check_path(args.path)
-    with findings.progress() as progress:
+    with findings.progress() as progress, findings.no_garbage_collection():
         report = scan(args.path, progress)
     print(findings.as_json(report) if args.format == "json" else findings.as_text(report))
     remaining = {

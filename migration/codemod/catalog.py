@@ -54,6 +54,9 @@ _LEGACY_NAME = re.compile(
     r"|create_(extraction|tagging|openai_fn|structured_output|qa_with_sources|qa_with_structure"
     r"|citation_fuzzy_match)_chain(_pydantic)?"
 )
+_NAME_ENDING = re.compile(
+    r"Chain\b|RetrievalQA|VectorDBQA|BabyAGI|HypotheticalD|load_\w*chain|get_openapi_|create_\w*_chain"
+)
 _FLOW_CONTROL = {"ParallelChain", "ConditionalChain", "LoopChain", "MapChain"}
 _MODEL_MODULE = re.compile(r"\.(llms|chat_models|language_models|base_language|language_model)\.")
 _MODEL_NAME = re.compile(
@@ -61,6 +64,13 @@ _MODEL_NAME = re.compile(
     r"|(Azure)?OpenAI|\w*LLM|HuggingFace(Hub|Pipeline|Endpoint)|Cohere|Anthropic|LlamaCpp"
     r"|VertexAI|GoogleGenerativeAI|BaseLanguageModel|BaseChatModel|init_chat_model"
 )
+
+
+def may_name_chain(text: str) -> bool:
+    """A quick look at a file: whether it may build, subclass or patch a legacy chain."""
+    is_near = "langchain" in text or "chainkeep" in text or "patch" in text
+    words = _NAME_ENDING.finditer(text) if is_near else ()
+    return any(text[max(word.start() - 4, 0) : word.start()] != "Lang" for word in words)
 
 
 def is_langchain(dotted: str) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from .analysis import analyse
 from .analysis.project import Module
 from .analysis.values import Site
+from .catalog import may_name_chain
 from .files import Source, UnreadableSource, discover, project_root, read
 from .planning import ADVICE, Obstacle, Plan, Planner
 from .planning.literals import flag
@@ -51,7 +52,10 @@ class Survey:
         self.texts = {file: source.text for file, source in self.sources.items()}
         analysed = iter(range(len(paths)))
         self.facts = analyse(
-            self.texts, self.root, lambda _: progress("analysing", next(analysed), len(paths))
+            self.texts,
+            self.root,
+            lambda _: progress("analysing", next(analysed), len(paths)),
+            may_name_chain,
         )
         self._planner = Planner(self.facts)
 
@@ -101,7 +105,8 @@ class Survey:
             if path in self._unreadable:
                 found.append(Remark(Spot(path), "unreadable", self._unreadable[path]))
                 continue
-            if error := self.facts.modules[path].error:
+            module = self.facts.modules[path]
+            if error := module.error if module.is_notebook else module.syntax_error():
                 found.append(Remark(Spot(path), "does-not-parse", error))
             for line, cause in self.sources[path].skipped.items():
                 found.append(Remark(self.spot(path, line), "cell-not-read", cause))

@@ -72,7 +72,7 @@ class Calls:
             elif isinstance(value, Instance):
                 self._members.load(self._graph.cell(value), "__call__", place).watch(call)
             elif isinstance(value, Chain):
-                self._facts.touches[place] = callee
+                self._members.touch(place, callee)
                 result.add(UNKNOWN)
             elif isinstance(value, ChainMethod):
                 is_bare = len(arguments.cells()) == len(arguments.positional) == 1
@@ -234,11 +234,11 @@ class Calls:
         name = last_name(place.node)
         call = place.node if isinstance(place.node, ast.Call) else None
         is_made = isinstance(callee, External) and catalog.is_langchain(callee.dotted)
-        if isinstance(callee, External):
+        if name == "bind":
+            result.add(Made("langchain_core.runnables.RunnableBinding", call, name))
+        elif isinstance(callee, External):
             name = catalog.class_name(callee.dotted)
             result.add(Made(callee.dotted, call) if is_made else UNKNOWN)
-        elif name == "bind":
-            result.add(Made("langchain_core.runnables.RunnableBinding", call, name))
         else:
             result.add(UNKNOWN)
         escape = Escape("passed", *place)

@@ -15,6 +15,7 @@ from .members import Members, is_plain_base
 from .project import Module
 from .scopes import Scope
 from .values import (
+    NONE,
     UNKNOWN,
     Arguments,
     Box,
@@ -30,7 +31,8 @@ from .values import (
 )
 
 Comprehension = Union[ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp]
-SHARED_NAMES = re.compile(r"\b(?:global|nonlocal)[ \t]+([\w, \t]+)")
+SHARED_NAMES = re.compile(r"(?:global|nonlocal)[ \t]+([\w, \t]+)")
+HANDLERS = {kind: f"_{kind.__name__}" for kind in ast.expr.__subclasses__()}
 
 
 class Expressions:
@@ -46,14 +48,14 @@ class Expressions:
         self.enclosing_class: Class | None = None
         self.parent: ast.AST = module.tree or ast.Pass()
         # Names are tied to their scopes at the end, when every assignment has been seen.
-        self.free_reads: list[tuple[Scope, str, Cell]] = []
+        self.free_reads: dict[tuple[Scope, str], Cell] = {}
         self.outer_writes: list[tuple[Scope, str, Cell]] = []
         self._shared = set(re.findall(r"\w+", " ".join(SHARED_NAMES.findall(module.text))))
 
     def evaluate(self, node: ast.expr) -> Cell:
         parent = self.facts.parents[node] = self.parent
         self.parent = node
-        cell: Cell = getattr(self, f"_{type(node).__name__}", self._other)(node)
+        cell: Cell = getattr(self, HANDLERS[type(node)], self._other)(node)
         self.facts.cells[node] = cell
         self.parent = parent
         return cell
@@ -97,15 +99,20 @@ class Expressions:
     def _unpack(self, index: Value, part: Cell, whole: Value) -> None:
         if isinstance(whole, Box) and not whole.is_dict:
             self.heap.get(whole, index, part)
-        elif whole != Constant(None):
+        elif whole != NONE:
             part.take(self.heap.each(self.graph.cell(whole)))
 
     def _other(self, node: ast.expr) -> Cell:
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.expr):
                 self.evaluate(child)
-        is_scalar = isinstance(node, (ast.JoinedStr, ast.Compare, ast.UnaryOp))
+        is_scalar = isinstance(node, (ast.Compare, ast.UnaryOp))
         return self.graph.cell(Scalar(node) if is_scalar else UNKNOWN)
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Cell:
+        for part in node.values:
+            self.evaluate(part)
+        return self.graph.cell(Scalar(node))
 
     def _Constant(self, node: ast.Constant) -> Cell:
         return self.graph.cell(Constant(node.value))
@@ -116,9 +123,10 @@ class Expressions:
             scope = scope.parent
         local = scope.read(name)
         if local is None or name not in scope.bound:
-            cell = self.graph.union(*filter(None, [local]))
-            self.free_reads.append((scope, name, cell))
-            return cell
+            if (scope, name) not in self.free_reads:
+                self.free_reads[scope, name] = self.graph.cell()
+            free = self.free_reads[scope, name]
+            return self.graph.union(local, free) if local else free
         if name in self._shared:
             return self.graph.union(local, scope.assigned_elsewhere[name])
         return local
@@ -138,7 +146,7 @@ class Expressions:
                 keys.watch(lambda key: self.heap.get(owner, key, result))
             elif isinstance(owner, Class) or is_plain_base(owner):
                 result.add(owner)  # a generic class
-            elif owner != Constant(None):
+            elif owner != NONE:
                 result.add(Scalar(node) if isinstance(owner, (Constant, Scalar)) else UNKNOWN)
 
         owners.watch(index)

@@ -13,7 +13,7 @@ from .. import catalog
 from .graph import Cell
 from .project import Module, Project
 from .scopes import Scope
-from .values import Box, Constant, External, Instance, Made, Place, Site, Value
+from .values import NONE, Box, External, Instance, Made, Place, Site, Value
 
 # How a chain got out of sight.
 Exit = Literal["passed", "returned", "inspected", "unread"]
@@ -71,7 +71,7 @@ class Facts:
 
     def objects(self, node: ast.AST) -> list[Value]:
         """Return an expression's values without None, which stands for "not set yet"."""
-        return [value for value in self.values(node) if value != Constant(None)]
+        return [value for value in self.values(node) if value != NONE]
 
     def is_model(self, node: ast.AST) -> bool:
         """Whether an expression is certainly a LangChain language model."""

@@ -56,14 +56,28 @@ class Cell:
         source.watch(self.add)
 
 
+class Fixed(Cell):
+    """A cell whose one value is known from the start."""
+
+    __slots__ = ()
+
+    def watch(self, watcher: Watcher) -> None:
+        for value in self.values:
+            self._graph.pending.append((watcher, value))
+
+
 class Graph:
     def __init__(self, overflow: Watcher) -> None:
         self.overflow = overflow
+        self._fixed: dict[Value, Cell] = {}
         self.pending: deque[tuple[Watcher, Value]] = deque()
 
     def cell(self, value: Value | None = None) -> Cell:
-        cell = Cell(self)
-        if value is not None:
+        """Return an empty cell to fill, or the cell that holds `value` and never more."""
+        if value is None:
+            return Cell(self)
+        if (cell := self._fixed.get(value)) is None:
+            cell = self._fixed[value] = Fixed(self)
             cell.values[value] = None
         return cell
 
@@ -85,7 +99,18 @@ class Cells(dict[object, Cell]):
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
+        self._sources: dict[object, list[Cell]] = {}
 
     def __missing__(self, key: object) -> Cell:
-        cell = self[key] = Cell(self._graph)
+        cell = self[key] = self._graph.union(*self._sources.pop(key, ()))
         return cell
+
+    def feed(self, key: object, source: Cell) -> None:
+        """Do `self[key].take(source)`, but only if that cell is ever asked for."""
+        if key in self:
+            self[key].take(source)
+        else:
+            self._sources.setdefault(key, []).append(source)
+
+    def all(self) -> list[Cell]:
+        return [*self.values(), *(cell for some in self._sources.values() for cell in some)]

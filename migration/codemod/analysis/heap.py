@@ -51,9 +51,10 @@ class Heap:
         return self._boxes[identity]
 
     def put(self, box: Box, key: Value, cell: Cell) -> None:
-        box.keys.add(key)
+        if box.is_dict:
+            box.keys.add(key)
         if isinstance(key, Constant):
-            box.slots[key.value].take(cell)
+            box.slots.feed(key.value, cell)
             box.items.take(cell)
         else:
             box.rest.take(cell)

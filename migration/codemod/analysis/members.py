@@ -7,11 +7,12 @@ from functools import partial
 
 from .. import catalog
 from .facts import Escape, Facts
-from .graph import Cell
+from .graph import Cell, Fixed
 from .heap import Heap
 from .project import Module, Project
 from .scopes import Scope
 from .values import (
+    NONE,
     UNKNOWN,
     Bound,
     Box,
@@ -55,9 +56,16 @@ class Members:
         self._inherited: dict[tuple[Class, str], Cell] = {}
         self._exports: dict[tuple[str, str], Cell] = {}
         self.star_imports: dict[Module, Cell] = {}
-        self.sessions: set[Box] = set()
+        self.users: dict[Module, None] = {}
+        self.sessions: dict[str, Box] = {}
+
+    def touch(self, place: Place, chains: Cell) -> None:
+        self._facts.touches[place] = chains
+        self.users[place.module] = None
 
     def load(self, owner: Cell, name: str, place: Place) -> Cell:
+        if isinstance(owner, Fixed) and isinstance(value := next(iter(owner)), External):
+            return self._graph.cell(self.external(f"{value.dotted}.{name}"))
         result = self._graph.cell()
         owner.watch(partial(self._load, owner, name, place, result))
         return result
@@ -70,12 +78,14 @@ class Members:
                 self.heap.lose_members(Escape("inspected", *place), value)
             self.held(value, name).watch(partial(self._bind, value, result))
         elif isinstance(value, Chain):
-            self._facts.touches[place] = owner
+            self.touch(place, owner)
             self._load_from_chain(value, name, place, result)
-        elif isinstance(value, Box) and value in self.sessions and name not in DICT_METHODS:
+        elif (
+            isinstance(value, Box) and value in self.sessions.values() and name not in DICT_METHODS
+        ):
             self.heap.get(value, Constant(name), result)
         elif isinstance(value, (Box, Scalar, Constant)):
-            if value != Constant(None):
+            if value != NONE:
                 result.add(Method(value, name))
         elif name == "as_retriever" or (isinstance(value, Made) and name in MADE_METHODS):
             result.add(Method(value, name))
@@ -88,7 +98,7 @@ class Members:
 
     def external(self, dotted: str) -> Value:
         if dotted in SESSIONS:
-            self.sessions.add(box := self.heap.box(dotted, is_dict=True))
+            box = self.sessions[dotted.rpartition(".")[2]] = self.heap.box(dotted, is_dict=True)
             return box
         return External(dotted) if dotted.count(".") < LONGEST_PATH else UNKNOWN
 
@@ -210,7 +220,7 @@ class Members:
                 self.heap.escape(cell, escape)
                 self._facts.changed.add(value)
                 if isinstance(value, Chain):
-                    self._facts.touches[place] = owner
+                    self.touch(place, owner)
 
         owner.watch(store)
 

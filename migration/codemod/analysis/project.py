@@ -7,56 +7,88 @@ import os
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ..catalog import is_langchain
 
-# An import statement, read loosely. It only chooses which files to analyse, so more is harmless.
-IMPORT = re.compile(r"\bimport[ \t]+(\([^)]{0,4000}\)|(?:.*\\\n)*.*)")
-FROM = re.compile(r"\bfrom[ \t]+([\w.]+)[ \t]+import\b")
+# Imports are first read loosely, to choose the files to analyse. One too many is harmless.
+IMPORT = re.compile(r"import[ \t]+(\([^)]{0,4000}\)|(?:.*\\\n)*.*)")
+SOURCE = re.compile(r"from[ \t]+(\.*)([\w.]*)[ \t]+$")
+LIBRARIES = {"chainkeep", "streamlit", "chainlit"}
 WORD = re.compile(r"\w+")
-MAY_BUILD_CHAINS = re.compile(
-    r"langchain|chainkeep|import_module|session_state|user_session|patch\b"
-)
 
 
 @dataclass(eq=False)
 class Module:
     path: Path
     text: str
-    tree: ast.Module | None
-    error: str | None = None
     importers: set[Module] = field(default_factory=set)
     exported: set[str] = field(default_factory=set)  # the names that other modules take from it
     caught: set[str] = field(default_factory=set)  # the exceptions that it names after `except`
+    error: str | None = None  # why it has no tree, once that has been asked for
 
-    @property
+    @cached_property
+    def tree(self) -> ast.Module | None:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # of invalid escapes in the user's strings
+                return ast.parse(self.text)
+        except SyntaxError as error:
+            self.error = f"line {error.lineno}: {error.msg}"
+        except (ValueError, RecursionError, MemoryError) as error:
+            self.error = str(error) or "it is nested too deeply"
+        return None
+
+    def syntax_error(self) -> str | None:
+        """Say why it does not parse, without keeping a tree that nothing else needs."""
+        if "tree" in vars(self):
+            return self.error
+        return None if (twin := Module(self.path, self.text)).tree else twin.error
+
+    @cached_property
     def stem(self) -> str:
-        is_package = self.path.name == "__init__.py"
-        return str(self.path.parent if is_package else self.path.with_suffix(""))
+        return os.path.splitext(self.path)[0].removesuffix(f"{os.sep}__init__")
+
+    @cached_property
+    def folder(self) -> str:
+        return os.path.dirname(self.path)
 
     @property
     def is_notebook(self) -> bool:
         return self.path.suffix == ".ipynb"
 
+    @cached_property
+    def _imports(self) -> list[tuple[int, str | None, str]]:
+        """The level, the module after `from` and the rest of each import, LangChain's aside."""
+        found: list[tuple[int, str | None, str]] = []
+        for match in IMPORT.finditer(self.text):
+            before = self.text[max(match.start() - 200, 0) : match.start()]
+            source = SOURCE.search(before.replace("\\\n", "").rpartition("\n")[2])
+            if not source:
+                found.append((0, None, match[1]))
+            elif source[1] or source[2].partition(".")[0] != "langchain":
+                found.append((len(source[1]), source[2], match[1]))
+        return found
 
-def parse(path: Path, text: str) -> Module:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of invalid escapes in the user's strings
-            return Module(path, text, ast.parse(text))
-    except SyntaxError as error:
-        return Module(path, text, None, f"line {error.lineno}: {error.msg}")
-    except (ValueError, RecursionError, MemoryError) as error:
-        return Module(path, text, None, str(error) or "it is nested too deeply")
+    @property
+    def imported_words(self) -> set[str]:
+        return set(WORD.findall(" ".join(f"{dotted} {rest}" for _, dotted, rest in self._imports)))
+
+    @property
+    def imported_modules(self) -> Iterator[tuple[str, int]]:
+        for level, dotted, rest in self._imports:
+            names = re.findall(r"(?:^|,)[\s\\]*(\w[\w.]*)", rest) if dotted is None else [dotted]
+            yield from ((name, level) for name in names)
 
 
 class Project:
-    def __init__(self, texts: Mapping[Path, str], root: Path) -> None:
+    def __init__(self, modules: Iterable[Module], root: Path) -> None:
+        self.root = root
         self._root = str(root)
-        self.modules = {path: parse(path, text) for path, text in texts.items()}
+        self.modules = {module.path: module for module in modules}
         self.by_stem = {m.stem: m for m in self.modules.values() if not m.is_notebook}
         self._stems = set(self.by_stem)
         for stem in self.by_stem:
@@ -66,28 +98,23 @@ class Project:
         for stem in sorted(self._stems):
             self._by_name[os.path.basename(stem)].append(stem)
 
-    def relevant(self) -> list[Module]:
-        """Return the modules that may build a chain, and all that import those, however far."""
+    def dependents(self, module: Module) -> list[Module]:
+        """Return the modules that may import one, unless they were returned for its name before."""
+        return self._importers.pop(os.path.basename(module.stem), [])
+
+    @cached_property
+    def _importers(self) -> dict[str, list[Module]]:
         importers = defaultdict(list)
         for module in self.modules.values():
-            lines = [*IMPORT.findall(module.text), *FROM.findall(module.text)]
-            for word in set(WORD.findall(" ".join(lines))):
+            for word in module.imported_words:
                 importers[word].append(module)
-        found = [m for m in self.modules.values() if MAY_BUILD_CHAINS.search(m.text)]
-        seen = set(found)
-        for module in found:
-            for name in Path(os.path.relpath(module.stem, os.path.dirname(self._root))).parts:
-                for importer in importers.pop(name, ()):
-                    if importer not in seen:
-                        seen.add(importer)
-                        found.append(importer)
-        return found
+        return importers
 
     def named(self, name: str) -> list[str]:
         return self._by_name.get(name, [])
 
     def child(self, stem: str, name: str) -> str | None:
-        path = os.path.join(stem, name)
+        path = f"{stem}{os.sep}{name}"
         return path if path in self._stems else None
 
     def find(self, importer: Module, dotted: str, level: int = 0) -> list[str]:
@@ -97,26 +124,37 @@ class Project:
             folders = importer.path.parents
             stem = str(folders[min(level, len(folders)) - 1].joinpath(*parts))
             return [stem] if stem in self._stems else []
-        if is_langchain(dotted) or parts[0] == "chainkeep":
+        if not parts or parts[0] not in self._by_name:
+            return []
+        if is_langchain(dotted) or parts[0] in LIBRARIES:
             # Tutorials name folders and scripts after the library that they import.
-            beside = os.path.join(importer.path.parent, *parts)
-            is_own = parts[0] != "langchain" and beside in self.by_stem and beside != importer.stem
+            beside = os.path.join(importer.folder, *parts)
+            is_own = is_langchain(dotted) and parts[0] != "langchain" and beside in self.by_stem
+            is_own = is_own and beside != importer.stem
             return [beside] if is_own else []
+        tail = os.sep.join(["", *parts])
         for folder in self._search_path(importer):
-            stem = os.path.join(folder, *parts)
-            if stem in self._stems and (stem != importer.stem or parts[1:]):
+            if (stem := folder + tail) in self._stems and (stem != importer.stem or parts[1:]):
                 return [stem]
-        # `sys.path` may have been given any folder that is not a package.
-        stems = (
-            os.path.join(top, *parts[1:])
-            for top in self.named(parts[0])
-            if os.path.dirname(top) not in self.by_stem or "sys.path" in importer.text
-        )
-        return [stem for stem in stems if stem in self._stems and stem != importer.stem]
+        return self._anywhere(importer, parts[0], tail)
 
     def _search_path(self, importer: Module) -> Iterator[str]:
-        for folder in map(str, importer.path.parents):
+        folder = importer.folder
+        while len(folder) >= len(self._root) and folder != os.path.dirname(folder):
             yield folder
-            if len(folder) < len(self._root):
-                return
-            yield os.path.join(folder, "src")
+            yield f"{folder}{os.sep}src"
+            folder = os.path.dirname(folder)
+        yield folder
+
+    def _anywhere(self, importer: Module, top: str, tail: str) -> list[str]:
+        """`sys.path` may have been given any folder that is not a package. Take the nearest."""
+        folders = map(os.path.dirname, self.named(top))
+        stems = [
+            folder + tail
+            for folder in folders
+            if folder + tail in self._stems and folder + tail != importer.stem
+            if folder not in self.by_stem or "sys.path" in importer.text
+        ]
+        nearness = [len(os.path.commonpath([stem, importer.folder])) for stem in stems]
+        nearest = max(nearness, default=0)
+        return [stem for stem, near in zip(stems, nearness) if near == nearest]

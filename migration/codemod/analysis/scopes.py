@@ -44,7 +44,7 @@ class Scope:
 
     def bind(self, name: str, cell: Cell) -> None:
         self.bound.add(name)
-        self.variables[name].take(cell)
+        self.variables.feed(name, cell)
         self._blocks[-1].latest[name] = cell
         for block in self._blocks[1:]:
             block.every[name].append(cell)

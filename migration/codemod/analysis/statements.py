@@ -34,7 +34,7 @@ class Walker(Definitions):
             owner.variables[name].take(cell)
             owner.assigned_elsewhere[name].take(cell)
         written = {name for _, name, _ in self.outer_writes}
-        for scope, name, cell in self.free_reads:
+        for (scope, name), cell in self.free_reads.items():
             owner = (scope.parent if scope.parent and scope.kind == "class" else scope).owner(name)
             cell.take(owner.assigned_elsewhere[name] if owner is scope else owner.variables[name])
             if owner.parent is None and (owner is scope or name not in owner.bound):
@@ -54,6 +54,10 @@ class Walker(Definitions):
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.expr):
                 self.evaluate(child)
+
+    def _Expr(self, node: ast.Expr) -> None:
+        if not isinstance(node.value, ast.Constant):
+            self.evaluate(node.value)
 
     def _Assign(self, node: ast.Assign) -> None:
         cell = self.evaluate(node.value)
@@ -215,7 +219,7 @@ class Walker(Definitions):
             if alias.name == "*":
                 self.members.star_imports.setdefault(self.module, self.graph.cell()).take(modules)
             else:
-                place = Place(self.module, ast.copy_location(ast.Name(alias.name), node))
+                place = Place(self.module, ast.Name(alias.name, ast.Load(), lineno=node.lineno))
                 cell = self.members.load(modules, alias.name, place)
                 self._bind_import(node, alias.asname or alias.name, cell)
 
@@ -225,7 +229,9 @@ class Walker(Definitions):
 
     def modules_named(self, dotted: str, level: int = 0) -> Cell:
         stems = self._project.find(self.module, dotted, level)
-        cell = self.graph.cell(None if stems else UNKNOWN if level else External(dotted))
+        if not stems:
+            return self.graph.cell(UNKNOWN if level else External(dotted))
+        cell = self.graph.cell()
         for stem in stems:
             cell.add(Imported(stem))
             if imported := self._project.by_stem.get(stem):

@@ -17,37 +17,34 @@ class Place(NamedTuple):
     node: ast.expr
 
 
-class Value:
-    """Anything at all, where no subclass says more."""
+# The small values are tuples, which hash fast. Where two would be equal, `tag` tells them apart.
+Value = object
+UNKNOWN: Value = object()
 
 
-UNKNOWN = Value()
-
-
-@dataclass(frozen=True)
-class Constant(Value):
+class Constant(NamedTuple):
     value: object
 
 
-@dataclass(frozen=True)
-class Scalar(Value):
+class Scalar(NamedTuple):
     """A computed string or number, and the expression that computes it."""
 
     node: ast.expr | None = None
+    tag: str = "scalar"
 
 
 SCALAR = Scalar()
+NONE = Constant(None)
 
 
-@dataclass(frozen=True)
-class External(Value):
+class External(NamedTuple):
     """A module, class or function from outside the project."""
 
     dotted: str
+    tag: str = "external"
 
 
-@dataclass(frozen=True)
-class Made(Value):
+class Made(NamedTuple):
     """What a LangChain class or function returned, or a method of what one returned."""
 
     dotted: str
@@ -55,15 +52,15 @@ class Made(Value):
     method: str | None = None
 
 
-@dataclass(frozen=True)
-class Imported(Value):
+class Imported(NamedTuple):
     """A module of the project, or a folder of them."""
 
     stem: str  # its path, without `.py` or `/__init__.py`
+    tag: str = "imported"
 
 
 @dataclass(eq=False)
-class Box(Value):
+class Box:
     """A list, tuple, set, dict or generator."""
 
     is_dict: bool
@@ -75,7 +72,7 @@ class Box(Value):
 
 
 @dataclass(eq=False)
-class Function(Value):
+class Function:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     module: Module
     parameters: dict[str, Cell]
@@ -90,7 +87,7 @@ class Function(Value):
 
 
 @dataclass(eq=False)
-class Class(Value):
+class Class:
     node: ast.ClassDef
     scope: Scope
     bases: Cell
@@ -103,26 +100,23 @@ class Class(Value):
     is_called: bool = False
 
 
-@dataclass(frozen=True)
-class Instance(Value):
+class Instance(NamedTuple):
     of: Class
 
 
-@dataclass(frozen=True)
-class Super(Value):
+class Super(NamedTuple):
     of: Class
+    tag: str = "super"
 
 
-@dataclass(frozen=True)
-class Method(Value):
+class Method(NamedTuple):
     """An attribute of a value whose methods the analysis knows, not yet called."""
 
     owner: Value
     name: str
 
 
-@dataclass(frozen=True)
-class Bound(Value):
+class Bound(NamedTuple):
     function: Function
 
 
@@ -147,15 +141,13 @@ class Site:
         return {keyword.arg: keyword.value for keyword in self.call.keywords}
 
 
-@dataclass(frozen=True)
-class Chain(Value):
+class Chain(NamedTuple):
     site: Site
     is_part: bool = False  # a chain that the site's chain built for itself
     via: ast.AST | None = None  # the call of the factory that returned it
 
 
-@dataclass(frozen=True)
-class ChainMethod(Value):
+class ChainMethod(NamedTuple):
     """`chain.run` and its like, as read at one place."""
 
     chain: Chain

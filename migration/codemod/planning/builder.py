@@ -40,7 +40,7 @@ class BuilderPlan:
         if isinstance(use, Hint):
             kind = catalog.KINDS.get(use.name)
             fits = kind and all(c.site.name == use.name and not c.is_part for c in use.chains)
-            new = Name(BUILDERS, kind.builder) if kind and fits else RUNNABLE
+            new = Name(BUILDERS, kind.builder) if kind and fits and not use.is_mixed else RUNNABLE
             return [Retype(use.place, use.name, new)]
         if not isinstance(use, (Call, Handover)) or use.method.endswith("invoke"):
             return []

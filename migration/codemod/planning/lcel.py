@@ -20,8 +20,8 @@ from ..edits import (
     SimplePipe,
     Unindex,
 )
+from ..groups import Groups
 from .builder import check_handover, is_discarded
-from .groups import Groups
 from .invocations import ASYNC, Invocation, read_call
 from .lcel_inputs import check_callbacks, check_unknown_input, pass_inputs
 from .literals import flag, text

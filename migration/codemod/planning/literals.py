@@ -11,7 +11,7 @@ from ..analysis import Facts
 from ..analysis.heap import last_name
 from ..analysis.values import Box, Constant, Scalar, Value
 
-MOST_STEPS = 200  # of one string's computation, which may go round a loop
+MOST_STEPS = 60  # of one string's computation, which may go round a loop
 MOST_TEXTS = 32
 TIDIERS: dict[str, Callable[[str], str]] = {
     "strip": str.strip,

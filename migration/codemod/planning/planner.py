@@ -11,9 +11,9 @@ from ..analysis import Facts
 from ..analysis.project import Module
 from ..analysis.values import Site
 from ..edits import Edit
+from ..groups import Groups
 from . import obstacles
 from .builder import BuilderPlan
-from .groups import Groups
 from .lcel import LcelPlan
 from .reasons import BUILDER, EXACT, Obstacle
 from .recipes import Recipes

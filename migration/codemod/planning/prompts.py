@@ -33,7 +33,10 @@ class Prompts:
     def of_site(self, site: Site) -> Prompt | None:
         if site.factory == "from_string":
             return self._template(argument(site.call, "template", 1))
-        return self.of_expression(site.options.get("prompt"))
+        try:
+            return self.of_expression(site.options.get("prompt"))
+        except RecursionError:  # hundreds of prompts, each made from the one before
+            return None
 
     def of_expression(self, node: ast.expr | None) -> Prompt | None:
         return _either(map(self._value, self._facts.objects(node))) if node else None

@@ -90,7 +90,7 @@ class Recipes:
             raise Obstacle("prompt", "its prompt has an unusual variable")
         llm = argument(site.call, "llm", 0)
         models = facts.objects(llm) if llm else []
-        if not models or any(isinstance(model, (Class, External)) for model in models):
+        if not models or any(isinstance(model, Class) for model in models):
             raise Obstacle("model", "it is given no model")
         model_options = {name for model in models for name in self._model_options(model)}
         if extra := site.options.get("llm_kwargs"):

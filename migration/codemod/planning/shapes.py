@@ -29,7 +29,7 @@ CHAT_MEMORIES = {
     *("ConversationBufferMemory", "ConversationBufferWindowMemory", "ConversationSummaryMemory"),
     *("ConversationSummaryBufferMemory", "ConversationTokenBufferMemory"),
 }
-MOST_NESTED_STEPS = 500
+MOST_NESTED_STEPS = 50
 
 
 class Shapes:

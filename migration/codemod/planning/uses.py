@@ -10,7 +10,7 @@ from .. import catalog
 from ..analysis import Facts
 from ..analysis.facts import contents
 from ..analysis.members import CHAIN_CALLS
-from ..analysis.values import Chain, Constant, External, Place, Site
+from ..analysis.values import Box, Chain, Constant, External, Place, Site
 
 
 @dataclass(eq=False)
@@ -86,4 +86,5 @@ def find_uses(facts: Facts) -> Iterator[Use]:
             if name := next(filter(None, legacy), None):
                 held = list(contents(annotated))
                 if chains := [value for value in held if isinstance(value, Chain)]:
-                    yield Hint(Place(module, node), chains, False, name[0], is_field)
+                    is_mixed = not all(isinstance(v, (Chain, Box, Constant)) for v in held)
+                    yield Hint(Place(module, node), chains, is_mixed, name[0], is_field)

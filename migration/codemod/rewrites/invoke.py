@@ -39,6 +39,7 @@ def _invocation(edit: Invoke, node: cst.Call, writer: Writer) -> cst.Call:
     if edit.given is None and len(inputs) == len(node.args) and not _is_lone_dict(edit, inputs):
         # The keywords keep their lines and their comments, now between braces.
         opening = node.whitespace_before_args
+        inputs = writer.realigned(node, len(writer.code(callee) + "{"))
         gathered = cst.Arg(_as_dict(inputs, writer, opening))
         return node.with_changes(func=callee, args=[gathered], whitespace_before_args=TIGHT)
     value = _value(edit, inputs, writer)

@@ -10,24 +10,10 @@ from .writer import Writer
 
 def apply(edit: Rename, node: cst.Call, writer: Writer) -> cst.BaseExpression:
     callee = writer.parse(".".join(filter(None, [writer.name(edit.new), edit.factory])))
-    arguments = list(node.args)
-    if not isinstance(node.whitespace_before_args, cst.ParenthesizedWhitespace):
-        shift = len(writer.code(callee)) - len(writer.code(node.func))
-        arguments = [_realigned(arg, len(writer.code(node.func)), shift) for arg in arguments]
+    arguments = writer.realigned(node, len(writer.code(callee)))
     if edit.is_checked:
         arguments = _with_last(arguments, writer.parse("f(checked=True)").args[0])  # type: ignore[attr-defined]
     return node.with_changes(func=callee, args=arguments)
-
-
-def _realigned(argument: cst.Arg, width: int, shift: int) -> cst.Arg:
-    """Keep the next argument under the opening bracket, if that is where it was."""
-    gap = getattr(argument.comma, "whitespace_after", None)
-    if not isinstance(gap, cst.ParenthesizedWhitespace):
-        return argument
-    indent = gap.last_line.value
-    if len(indent) <= width or indent.strip(" "):
-        return argument
-    return argument.with_deep_changes(gap.last_line, value=" " * (len(indent) + shift))
 
 
 def _with_last(arguments: list[cst.Arg], new: cst.Arg) -> list[cst.Arg]:

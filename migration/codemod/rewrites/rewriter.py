@@ -14,7 +14,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from .. import edits
 from ..analysis import Facts
-from ..analysis.project import Module, parse
+from ..analysis.project import Module
 from . import (
     invoke,
     keyed_pipe,
@@ -58,7 +58,7 @@ def rewrite(facts: Facts, module: Module, planned: Sequence[edits.Edit]) -> str:
         raise NotRewritable("its syntax is beyond the rewriter") from error
     if rewriter.pending:
         raise NotRewritable(f"the code on line {min(rewriter.pending)[0]} cannot be located")
-    if error_text := parse(module.path, text).error:
+    if error_text := Module(module.path, text).syntax_error():
         raise NotRewritable(f"the new code would not parse ({error_text})")
     return imports.apply(text)
 
@@ -74,8 +74,7 @@ class Rewriter(cst.CSTTransformer):
         self._lines = text.split("\n")
         self._imports = imports
         self._ancestors: list[cst.CSTNode] = []
-        singles, doubles = (len(re.findall(rf"[=(\[{{,:] ?{quote}\w", text)) for quote in "'\"")
-        self._quote = "'" if singles > 2 * doubles else '"'
+        self._quote = _usual_quote(text, '"')
         self.pending: dict[Span, list[edits.Edit]] = defaultdict(list)
         for edit in planned:
             self.pending[self._span(edit.place.node)].append(edit)
@@ -108,10 +107,16 @@ class Rewriter(cst.CSTTransformer):
                 self._lines[end.line - 1][end.column :],
             )
             spell = partial(self._imports.spell, edit.place)
-            writer = Writer(self._tree, self._ancestors, margins, spell, self._quote)
+            quote = _usual_quote("\n".join(self._lines[start.line - 1 : end.line]), self._quote)
+            writer = Writer(self._tree, self._ancestors, margins, spell, quote)
             if isinstance(edit, PIPES):
                 bare = updated_node.with_changes(lpar=(), rpar=())
                 updated_node = in_place_of(updated_node, RULES[type(edit)](edit, bare, writer))
             else:
                 updated_node = RULES[type(edit)](edit, updated_node, writer)
         return updated_node
+
+
+def _usual_quote(code: str, default: str) -> str:
+    singles, doubles = (len(re.findall(rf"[=(\[{{,:] ?{quote}\w", code)) for quote in "'\"")
+    return "'" if singles > 2 * doubles else '"' if doubles else default

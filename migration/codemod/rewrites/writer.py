@@ -82,21 +82,29 @@ class Writer:
 
     def rows(self, rows: Sequence[str]) -> str:
         """Return the inside of a pair of brackets, one row a line."""
-        margin = self._margin()
+        margin = re.split(r"\S", self._lead)[0]
         inner = margin + self._module.default_indent
         return "".join(f"\n{inner}{row}" for row in rows) + f"\n{margin}"
 
-    def _margin(self) -> str:
-        """Return this line's indentation within its statement. LibCST adds the block's own."""
-        blocks = [
-            above for above in self._ancestors if isinstance(above, (cst.IndentedBlock, cst.Match))
-        ]
+    def realigned(self, call: cst.Call, width: int) -> list[cst.Arg]:
+        """Return a call's arguments for a callee of another width, still under their bracket."""
+        old = " " * (len(self._lead) + len(self.code(call.func)) + 1)
+        new = " " * (len(self._lead) + width + 1)
+        arguments = []
+        for argument in call.args:
+            gap = getattr(argument.comma, "whitespace_after", None)
+            is_aligned = isinstance(gap, cst.ParenthesizedWhitespace) and gap.last_line.value == old
+            if gap and is_aligned and not self.code(call.whitespace_before_args):
+                argument = argument.with_deep_changes(gap.last_line, value=new)
+            arguments.append(argument)
+        return arguments
+
+    @property
+    def _lead(self) -> str:
+        """What precedes this place on its line, less the indentation that LibCST will add."""
+        blocks = [a for a in self._ancestors if isinstance(a, (cst.IndentedBlock, cst.Match))]
         block = "".join(above.indent or self._module.default_indent for above in blocks)
-        return (
-            re.split(r"\S", self._before)[0].removeprefix(block)
-            if self._before.startswith(block)
-            else ""
-        )
+        return self._before.removeprefix(block) if self._before.startswith(block) else ""
 
 
 def keywords(call: cst.Call) -> dict[str, cst.Arg]:

@@ -1,0 +1,192 @@
+"""A chain is followed to its uses, or else it is kept."""
+
+import pytest
+
+BUILD = "LLMChain(llm=llm, prompt=prompt)"
+
+FOLLOWED = {
+    "alias": "chain = BUILD\nother = chain\nother.run('a')",
+    "unpacking": "chain, name = BUILD, 'x'\nchain.run('a')",
+    "list": "chains = []\nchains.append(BUILD)\nfor i, c in enumerate(chains):\n    c.run('a')",
+    "dict": "d = dict(a=BUILD)\nfor key, c in d.items():\n    c.run('a')",
+    "setdefault": "d = {}\nd.setdefault('a', BUILD).run('a')",
+    "defaultdict": "import collections\nd = collections.defaultdict(lambda: BUILD)\nd[1].run('a')",
+    "conditional": "chain = BUILD if llm else None\nchain.run('a')",
+    "default argument": "def f(chain=BUILD):\n    chain.run('a')\nf()",
+    "keywords": "def f(**kw):\n    kw['chain'].run('a')\nf(chain=BUILD)",
+    "generator": "def f():\n    yield BUILD\nnext(f()).run('a')",
+    "coroutine": "async def f():\n    return BUILD\nasync def g():\n    (await f()).run('a')",
+    "later turn": "c = None\nwhile llm:\n    if c:\n        c.run('a')\n    c = BUILD",
+    "handler": "try:\n    c = BUILD\n    c = None\nexcept OSError:\n    c.run('a')",
+    "nonlocal": "def f():\n    c = None\n    def g():\n        nonlocal c\n        c = BUILD\n"
+    "    g()\n    c.run('a')",
+    "class attribute": "class A:\n    chain = BUILD\n    @classmethod\n    def f(cls):\n"
+    "        cls.chain.run('a')",
+    "base class": "class A:\n    def f(self):\n        self.c.run('a')\n"
+    "class B(A):\n    def __init__(self):\n        self.c = BUILD",
+    "context manager": "class A:\n    def __enter__(self):\n        return BUILD\n"
+    "with A() as c:\n    c.run('a')",
+    "getattr": "class A:\n    c = BUILD\ngetattr(A(), 'c').run('a')",
+    "streamlit": "import streamlit as st\nst.session_state.c = BUILD\n"
+    "st.session_state['c'].run('a')",
+    "chainlit": "import chainlit as cl\ncl.user_session.set('c', BUILD)\n"
+    "cl.user_session.get('c').run('a')",
+    "thread": "import threading\ndef f(c, x):\n    c.run(x)\n"
+    "threading.Thread(target=f, args=(BUILD, 'a'))",
+    "executor": "from concurrent.futures import ThreadPoolExecutor\nc = BUILD\n"
+    "with ThreadPoolExecutor() as pool:\n    pool.submit(c.run, 'a')",
+    "to_thread": "import asyncio\nasyncio.to_thread(BUILD.run, 'a')",
+    "decorator": "def timed(f):\n    def g(*args, **kwargs):\n        return f(*args, **kwargs)\n"
+    "    return g\n@timed\ndef build():\n    return BUILD\nbuild().run('a')",
+    "class alias": "Step = LLMChain\nStep(llm=llm, prompt=prompt).run('a')",
+}
+
+KEPT = {
+    "unknown function": ("passed-on", "import lib\nlib.serve(BUILD)"),
+    "in a list": ("passed-on", "import lib\nchains = []\nlib.serve(chains)\nchains.append(BUILD)"),
+    "unknown object": ("passed-on", "import lib\nlib.app().state.chain = BUILD"),
+    "bound method": ("passed-on", "import lib\nlib.serve(BUILD.run)"),
+    "callback": ("passed-on", "import lib\nlib.serve(lambda: BUILD)"),
+    "undefined function": ("passed-on", "class A:\n    hook = None\nA().hook(BUILD)"),
+    "setter": (
+        "passed-on",
+        "class A:\n    @property\n    def c(self): ...\n    @c.setter\n    def c(self, v): ...\n"
+        "A().c = BUILD",
+    ),
+    "foreign base": (
+        "passed-on",
+        "import lib\nclass A(lib.Agent):\n    def f(self):\n        self.llm_chain = BUILD",
+    ),
+    "public factory": ("no-caller", "def build():\n    return BUILD"),
+    "fixture": ("no-caller", "import pytest\n@pytest.fixture\ndef f():\n    return BUILD\nf()"),
+    "isinstance": ("inspected", "c = BUILD\nisinstance(c, LLMChain)"),
+    "getattr": ("inspected", "getattr(BUILD, input())('a')"),
+    "globals": ("inspected", "c = BUILD\nglobals()[input()].run('a')"),
+    "object that comes back": (
+        "inspected",
+        "import lib\nclass A:\n    def __init__(self):\n        self.c = BUILD\n"
+        "lib.echo(A()).c.run('a')",
+    ),
+    "own class": (
+        "mixed-values",
+        "class Fake:\n    def run(self, x): ...\nfor c in BUILD, Fake():\n    c.run('a')",
+    ),
+    "outside caller": (
+        "mixed-values",
+        "import lib\ndef f(c):\n    c.run('a')\nf(BUILD)\nlib.serve(f)",
+    ),
+    "save": ("legacy-attribute", "BUILD.save('chain.json')"),
+    "replaced method": ("legacy-attribute", "c = BUILD\nc.run = print"),
+    "star arguments": ("unclear-call", "BUILD.run(*input())"),
+    "hidden callbacks": ("unclear-call", "BUILD.run(**{'topic': 'a', 'callbacks': []})"),
+    "method with keywords": ("unclear-call", "f = BUILD.run\nf(topic='a')"),
+    "value and keywords": ("failing-call", "BUILD.run('a', topic='b')"),
+    "patched": ("patched", "from unittest import mock\nmock.patch('main.LLMChain')\nBUILD"),
+    "patched method": (
+        "patched",
+        "from unittest import mock\nmock.patch.object(LLMChain, 'run')\nBUILD",
+    ),
+}
+
+
+@pytest.mark.parametrize("code", FOLLOWED.values(), ids=FOLLOWED)
+def test_a_chain_is_followed(convert, code):
+    done = convert(code.replace("BUILD", BUILD) + "\n")
+    assert done.verdicts == [("lcel", "exact")]
+    assert ".invoke" in done.body
+    assert ".run" not in done.body
+
+
+@pytest.mark.parametrize(("reason", "code"), KEPT.values(), ids=KEPT)
+def test_a_chain_that_cannot_be_followed_is_kept(convert, reason, code):
+    done = convert(code.replace("BUILD", BUILD) + "\n")
+    assert done.verdicts == [("kept", reason)]
+    assert done.unchanged
+
+
+def test_a_name_is_what_was_last_assigned_to_it(convert):
+    done = convert(f"import lib\nc = {BUILD}\nc.run('a')\nc = lib.Job()\nc.run('b')\n")
+    assert "c.invoke({'topic': 'a'})" in done.body
+    assert "c.run('b')" in done.body
+
+
+def test_a_class_of_the_same_name_is_not_a_legacy_chain(convert):
+    done = convert("from own import LLMChain\nLLMChain().run('a')\n", own="class LLMChain: ...")
+    assert done.verdicts == []
+    assert done.unchanged
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "from main import chain\nchain.run('a')",
+        "from main import *\nchain.run('a')",
+        "import main as m\nm.chain.run('a')",
+        "from relay import c\nc.run('a')",
+        "import importlib\nimportlib.import_module('main').chain.run('a')",
+        "import state\nstate.chains[0].run('a')",
+        "import streamlit as st\nst.session_state.chain.run('a')",
+    ],
+)
+def test_a_use_in_another_module_changes_too(convert, user):
+    main = f"""
+        import state, streamlit as st
+        st.session_state.chain = chain = {BUILD}
+        state.chains.append(chain)
+    """
+    others = {"pages/user": user, "relay": "from main import chain as c", "state": "chains = []"}
+    assert ".invoke({" in convert(main, **others).texts["pages/user"]
+
+
+def test_a_use_is_found_where_the_import_path_is_set_outside_the_code(convert):
+    others = {
+        "backend/app": f"from langchain import LLMChain\nfrom main import llm, prompt\nc = {BUILD}",
+        "checks/test_app": "from app import c\nc.run('a')",
+    }
+    assert ".invoke({" in convert("", **others).texts["checks/test_app"]
+
+
+def test_a_use_outside_the_given_path_keeps_the_chain(convert):
+    done = convert(f"c = {BUILD}\n", path="main.py", user="from main import c\nc.run('a')")
+    assert done.verdicts == [("kept", "not-selected")]
+    assert done.report.sites[0].cause.path.name == "user.py"
+    assert done.unchanged
+
+
+def test_a_use_outside_the_given_path_that_needs_no_edit_allows_a_builder(convert):
+    user = "from main import c\nprint(c.invoke('a'))"
+    done = convert(f"c = {BUILD}\n", path="main.py", user=user)
+    assert [plan for plan, _ in done.verdicts] == ["builder"]
+    assert done.texts["user"] == user
+
+
+def test_a_file_that_does_not_parse_keeps_only_what_it_may_use(convert):
+    done = convert(f"used = {BUILD}\nother = {BUILD}\n", broken="from main import used\nused.run(")
+    assert done.verdicts == [("kept", "unread-file"), ("lcel", "exact")]
+    assert [remark.spot.path.name for remark in done.report.unread] == ["broken.py"]
+
+
+def test_the_parts_of_a_kept_chain_are_kept(convert):
+    done = convert(f"import lib\nlib.serve(SimpleSequentialChain(chains=[\n{BUILD}]))\n")
+    assert done.verdicts == [("kept", "passed-on"), ("kept", "held-by-legacy")]
+
+
+def test_a_builder_may_hold_a_kept_chain(convert):
+    code = f"import lib\nc = {BUILD}\nlib.serve(c)\nSimpleSequentialChain(chains=[c]).run('a')\n"
+    assert [plan for plan, _ in convert(code).verdicts] == ["kept", "builder"]
+
+
+def test_chains_that_share_a_use_are_kept_together(convert):
+    done = convert(f"a = {BUILD}\nb = {BUILD}\na.save('x')\n(a or b).run('x')\n")
+    assert done.verdicts == [("kept", "legacy-attribute"), ("kept", "shared-use")]
+
+
+def test_one_name_may_be_bound_to_any_number_of_chains(convert):
+    done = convert(f"c = {BUILD}\nc.run('a')\n" * 150)
+    assert done.verdicts == [("lcel", "exact")] * 150
+
+
+def test_code_that_is_nested_too_deeply_is_named_and_left(convert):
+    done = convert(f"c = {BUILD}\nx = {' + '.join(['c'] * 900)}\nc.run('a')\n")
+    assert done.unchanged
+    assert "nested too deeply" in done.report.unread[0].message
