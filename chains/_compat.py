@@ -11,6 +11,8 @@ LEGACY_PACKAGE = "langchain_classic" if LINE >= (1, 0) else "langchain"
 
 # Later lines give `on_chain_start` no description of the chain.
 SERIALIZES_CHAINS = LINE < (0, 2)
+# Later lines leave an empty message out of the history that a retrieval chain is given.
+HISTORY_KEEPS_EMPTY_MESSAGES = LINE < (0, 2)
 
 if TYPE_CHECKING or LINE >= (0, 3):
     from pydantic import BaseModel as ChainModel

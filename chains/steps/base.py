@@ -152,7 +152,7 @@ class Step(Declared, Runnable[Any, Values]):
         return self.output_keys
 
     @property
-    def answer_key(self) -> str | None:
+    def main_key(self) -> str | None:
         """The output that is streamed, and that `run` would have returned."""
         return next(iter(self.output_keys), None)
 
@@ -175,7 +175,7 @@ class Step(Declared, Runnable[Any, Values]):
     def get_name(self, suffix: str | None = None, *, name: str | None = None) -> str:
         if name or self.name or suffix or not self.output_keys:
             return super().get_name(suffix, name=name)
-        return f"{self.run_name}({self.answer_key})"
+        return f"{self.run_name}({self.main_key})"
 
     def __repr__(self) -> str:
         return self.get_name()

@@ -53,9 +53,9 @@ class Pipeline(Row):
         return list(self.output_variables)
 
     @property
-    def answer_key(self) -> str | None:
-        last = self.adopt(self.chains[-1]).answer_key if self.chains else None
-        return last if last in self.output_variables else super().answer_key
+    def main_key(self) -> str | None:
+        last = self.adopt(self.chains[-1]).main_key if self.chains else None
+        return last if last in self.output_variables else super().main_key
 
     def foresee(self, known: Values, place: Place) -> None:
         known = {**checks.admit(known, place), **dict.fromkeys(self.memory_keys, checks.LATER)}

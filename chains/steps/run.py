@@ -105,7 +105,7 @@ class Run(Place):
         try:
             return await self.step.perform(inputs, self)
         except Exception as error:
-            self._blame(error)
+            self.blame(error)
             raise
 
     async def call(self, owner: Any, method: str, *args: Any, **kwargs: Any) -> Any:
@@ -184,7 +184,7 @@ class Run(Place):
             return {"lc": 1, "type": "not_implemented", "id": ["chainkeep", name], "name": name}
         return dumpd(source)
 
-    def _blame(self, error: Any) -> None:
+    def blame(self, error: Any) -> None:
         """Let the caller learn which step failed, without changing the error's type."""
         if self.parent:
             self.parent.blamed = error

@@ -48,7 +48,7 @@ async def async_chunks(run: Run, given: object) -> AsyncIterator[Values]:
 
 
 def _connect(run: Run, hand_over: Callable[[Values], Awaitable[None]]) -> None:
-    key, sent = run.step.answer_key, 0
+    key, sent = run.step.main_key, 0
 
     async def send_token(token: str) -> None:
         nonlocal sent
