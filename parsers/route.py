@@ -86,13 +86,13 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
 
     def parse(self, text: str) -> dict[str, Any]:
         """Return `destination` and `next_inputs` as stock does, and any reason and confidence."""
-        return self._as_dict(self.decide(text))
+        return self.as_route(self.decide(text))
 
     def parse_with_prompt(self, completion: str, prompt: PromptValue) -> dict[str, Any]:
-        return self._as_dict(self.decide(completion, prompt=prompt.to_string()))
+        return self.as_route(self.decide(completion, prompt=prompt.to_string()))
 
     def parse_result(self, result: list[Generation], *, partial: bool = False) -> dict[str, Any]:
-        return self._as_dict(self.decide(result[0].text, cut_off=was_cut_off(result[0])))
+        return self.as_route(self.decide(result[0].text, cut_off=was_cut_off(result[0])))
 
     def get_format_instructions(self) -> str:
         choice = "a name"
@@ -107,7 +107,8 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
     def _type(self) -> str:
         return "chainkeep_route"
 
-    def _as_dict(self, decision: RouteDecision) -> dict[str, Any]:
+    def as_route(self, decision: RouteDecision) -> dict[str, Any]:
+        """Return `decision` in the form that `parse` gives."""
         remarks = {"reason": decision.reason, "confidence": decision.confidence}
         return {
             "destination": decision.destination,

@@ -4,6 +4,7 @@ A step is a plain Runnable that imports no legacy chain class. Its logic is writ
 coroutine; in a sync call nothing suspends, so `finish` runs it on the caller's own thread.
 """
 
+from . import checks
 from .adoption import adopt, overridden, step_class_for
 from .base import Step
 from .llm import Conversation, LLMStep
@@ -31,6 +32,7 @@ __all__ = [
     "Values",
     "Want",
     "adopt",
+    "checks",
     "finish",
     "overridden",
     "step_class_for",

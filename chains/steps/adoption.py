@@ -21,10 +21,14 @@ _NO_PART_OF_A_RUN = {"_chain_type", "save", "dict", "model_dump", "model_post_in
 class Ancestor(NamedTuple):
     """A stock class or wrapper whose behaviour we know, with the methods that give it."""
 
-    step_class: type[Step]
+    base: type
     names: tuple[str, ...]
     methods_of: attrgetter[tuple[Any, ...]]
     methods: tuple[Any, ...]
+
+    @property
+    def step_class(self) -> type[Step]:
+        return _step_class(self.base)
 
 
 def adopt(child: Any, checked: bool) -> Step:
@@ -68,8 +72,11 @@ def is_ours(cls: type) -> bool:
     return cls.__module__.startswith("chainkeep.")
 
 
+def _step_class(cls: type) -> type[Step]:
+    return vars(cls).get("_step_class") or STEP_CLASSES[legacy_path(cls) or ""]
+
+
 def _describe(cls: Any) -> Ancestor:
-    step_class = vars(cls).get("_step_class") or STEP_CLASSES[legacy_path(cls) or ""]
     defined = {
         name
         for base in cls.__mro__
@@ -79,9 +86,9 @@ def _describe(cls: Any) -> Ancestor:
         and (name == "__call__" or not name.startswith("__"))
         and hasattr(cls, name)
     }
-    free = {*_NO_PART_OF_A_RUN, *step_class.reads_overrides}
+    free = {*_NO_PART_OF_A_RUN, *_step_class(cls).reads_overrides}
     names = tuple(sorted(defined.union(_RUNNABLE_METHODS) - free))
-    return Ancestor(step_class, names, attrgetter(*names), attrgetter(*names)(cls))
+    return Ancestor(cls, names, attrgetter(*names), attrgetter(*names)(cls))
 
 
 @lru_cache

@@ -113,13 +113,14 @@ class LLMStep(Step):
     def admit_rows(self, rows: list[Values], run: Run) -> list[Values]:
         if not self.checked:
             return rows
+        remembered = [key for key in self.memory_keys if key in self.prompt.input_variables]
         for number, row in enumerate(rows, 1):
-            if missing := [key for key in self.memory_keys if key not in row]:
-                if missing := [key for key in missing if key in self.prompt.input_variables]:
-                    problem = f"is missing some input keys in item {number}: {quoted(missing)}."
-                    raise run.violation(missing, problem, "apply and generate load no memory.")
-        alone = self.but(memory=None).start(None, {}, is_async=run.is_async)
-        return [checks.enter(row, alone) for row in rows]
+            if missing := [key for key in remembered if key not in row]:
+                problem = f"is missing some input keys in item {number}: {quoted(missing)}."
+                raise run.violation(missing, problem, "apply and generate load no memory.")
+        # As a plain model step, since these calls read the prompt's keys and nothing else.
+        plain = LLMStep.over(self).but(memory=None, output_key=self.output_key)
+        return [checks.enter(row, Run(plain, {}, is_async=run.is_async)) for row in rows]
 
     def _alone(self, callbacks: Any, *, is_async: bool) -> Run:
         return Run(self, {"callbacks": callbacks}, is_async=is_async)
@@ -234,4 +235,6 @@ def buffer_memory() -> Any:
 
 
 def _generation(reply: Any) -> Any:
-    return ChatGeneration(message=reply) if isinstance(reply, BaseMessage) else Generation(text=reply)
+    return (
+        ChatGeneration(message=reply) if isinstance(reply, BaseMessage) else Generation(text=reply)
+    )

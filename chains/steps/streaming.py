@@ -22,7 +22,7 @@ def chunks(run: Run, given: object) -> Iterator[Values]:
     def hand_over(chunk: Values) -> Generator[Values, None, None]:
         yield chunk
 
-    _connect(run, hand_over)  # type: ignore[arg-type]
+    _connect(run, hand_over)
     yield from run.perform(given).__await__()
 
 

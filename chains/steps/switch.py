@@ -18,7 +18,9 @@ from .base import Step
 from .run import Place, Run, Values
 
 DEFAULT = "DEFAULT"
+MULTI_ROUTE = "chains.router.base.MultiRouteChain"
 MULTI_PROMPT = "chains.router.multi_prompt.MultiPromptChain"
+RETRYING_PARSERS = ("output_parsers.fix", "output_parsers.retry")
 
 
 class BaseRouter(Step):
@@ -60,7 +62,7 @@ class BaseSwitch(Step):
     output_variables: Any = ()
 
     kind: ClassVar[Kind] = "switch"
-    replaces: ClassVar[Sequence[str]] = ("chains.router.base.MultiRouteChain", MULTI_PROMPT)
+    replaces: ClassVar[Sequence[str]] = (MULTI_ROUTE, MULTI_PROMPT)
     reads_overrides: ClassVar[Sequence[str]] = ("output_keys",)
 
     route_names = ()  # as the user listed them, where a name could be listed twice
@@ -75,7 +77,7 @@ class BaseSwitch(Step):
         return step
 
     def parts(self) -> list[tuple[str, Any]]:
-        return [("router", self.router_chain), *self._routes()]
+        return [("router", self.router()), *self._routes()]
 
     def _routes(self) -> list[tuple[str, Any]]:
         names = [*self.destination_chains, *([] if self.default_chain is None else [None])]
@@ -104,6 +106,10 @@ class BaseSwitch(Step):
 
     @property
     def output_keys(self) -> list[str]:
+        return self.turn_outputs
+
+    @property
+    def turn_outputs(self) -> list[str]:
         if self.output_variables is not None:
             return list(self.output_variables)
         if not self.checked:
@@ -118,12 +124,9 @@ class BaseSwitch(Step):
         return [key for key in self.router().needs if key not in remembered]
 
     def particulars(self) -> Values:
-        router = self.router()
-        parts = [("router", router), *((place, self.adopt(c)) for place, c in self._routes())]
         return {
-            "parts": [(place, step.shape()) for place, step in parts],
             "routes": self.route_names or list(self.destination_chains),
-            "default_name": getattr(route_parser(router), "default_destination", None),
+            "default_name": getattr(route_parser(self.router()), "default_destination", None),
         }
 
     def foresee(self, known: Values, place: Place) -> None:
@@ -143,7 +146,7 @@ class BaseSwitch(Step):
         event = "route.fallback" if decision.get("fell_back") else "route.selected"
         await run.announce(event, **{**decision, "destination": name or DEFAULT})
         below = run.below(*reversed(self._route(name)))
-        declared, written = self.output_keys, below.step.output_keys
+        declared, written = self.turn_outputs, below.step.output_keys
         # The one output of a route is the answer, whatever the route calls it.
         is_renamed = self.checked and len(declared) == len(written) == 1
         below.wants = [w._replace(key=written[0]) if is_renamed else w for w in run.wants]
@@ -187,12 +190,17 @@ class BaseSwitch(Step):
 def route_parser(router: Step) -> Any:
     """Return the parser that reads this router's reply, without LangChain's retrying shells."""
     asker = getattr(router, "llm_chain", None)
-    if asker is None:
-        return None
-    parser = inner = asker.prompt.output_parser
-    while (legacy_path(type(inner)) or "").startswith(("output_parsers.fix", "output_parsers.retry")):
+    on_prompt = getattr(getattr(asker, "prompt", None), "output_parser", None)
+    inner = on_prompt or getattr(asker, "output_parser", None)
+    while (legacy_path(type(inner)) or "").startswith(RETRYING_PARSERS):
         inner = inner.parser
-    return inner if hasattr(inner, "next_inputs_inner_key") else parser
+    return inner if hasattr(inner, "next_inputs_inner_key") else on_prompt
+
+
+def is_standard(parser: Any) -> bool:
+    """Whether it is stock's route parser or ours, and not the user's own code."""
+    has_own_code = not type(parser).parse.__module__.startswith(("langchain", "chainkeep."))
+    return hasattr(parser, "next_inputs_inner_key") and not has_own_code
 
 
 def routed_key(router: Step) -> str | None:
@@ -202,8 +210,7 @@ def routed_key(router: Step) -> str | None:
     parser = route_parser(router)
     if parser is None:
         return "input"
-    is_known = type(parser).__module__.startswith(("langchain", "chainkeep."))
-    return getattr(parser, "next_inputs_inner_key", None) if is_known else None
+    return parser.next_inputs_inner_key if is_standard(parser) else None
 
 
 def _fitted(routed: Values, given: Values, asked: Sequence[str], route: Place) -> Values:

@@ -1,0 +1,81 @@
+"""LLMChain and ConversationChain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from langchain_core.prompt_values import PromptValue
+
+from . import _compat as stock
+from .steps import Conversation, LLMStep, Run, Step, Values, step_class_for
+from .steps.llm import buffer_memory
+from .wrapper import Wrapper
+
+
+class LLMChain(Wrapper, stock.LLMChain):
+    """Stock's LLMChain, with a key contract."""
+
+    _step_class: ClassVar[type[Step]] = LLMStep
+
+    if not TYPE_CHECKING:
+        # These go through `generate` and `create_outputs`, which a subclass may override.
+        _call = stock.LLMChain._call
+        _acall = stock.LLMChain._acall
+
+    @classmethod
+    def get_lc_namespace(cls) -> list[str]:
+        return stock.LLMChain.get_lc_namespace()
+
+    def apply(self, input_list: list[Values], callbacks: Any = None) -> list[Values]:
+        if step_class_for(self):
+            return self._step().apply(input_list, callbacks)  # type: ignore[no-any-return]
+        return stock.LLMChain.apply(self, input_list, callbacks)
+
+    async def aapply(self, input_list: list[Values], callbacks: Any = None) -> list[Values]:
+        if step_class_for(self):
+            return await self._step().aapply(input_list, callbacks)  # type: ignore[no-any-return]
+        return await super().aapply(input_list, callbacks)
+
+    def prep_prompts(
+        self, input_list: list[Values], run_manager: Any = None
+    ) -> tuple[list[PromptValue], list[str] | None]:
+        return super().prep_prompts(self._admitted(input_list), run_manager)
+
+    async def aprep_prompts(
+        self, input_list: list[Values], run_manager: Any = None
+    ) -> tuple[list[PromptValue], list[str] | None]:
+        return await super().aprep_prompts(self._admitted(input_list), run_manager)
+
+    def _admitted(self, rows: list[Values]) -> list[Values]:
+        step = self._step().but(output_model=None)
+        return step.admit_rows(rows, Run(step, {}, is_async=False))  # type: ignore[no-any-return]
+
+    def predict_and_parse(self, callbacks: Any = None, **kwargs: Any) -> Any:
+        return self._parsed(self.predict(callbacks=callbacks, **kwargs))
+
+    async def apredict_and_parse(self, callbacks: Any = None, **kwargs: Any) -> Any:
+        return self._parsed(await self.apredict(callbacks=callbacks, **kwargs))
+
+    def apply_and_parse(self, input_list: list[Values], callbacks: Any = None) -> Sequence[Any]:
+        return self._parse_generation(self.apply(input_list, callbacks=callbacks))
+
+    async def aapply_and_parse(
+        self, input_list: list[Values], callbacks: Any = None
+    ) -> Sequence[Any]:
+        return self._parse_generation(await self.aapply(input_list, callbacks=callbacks))
+
+    def _parsed(self, text: str) -> Any:
+        parser = self.prompt.output_parser
+        return text if parser is None else parser.parse(text)
+
+
+class ConversationChain(stock.ConversationChain, LLMChain):
+    """Stock's ConversationChain, with a key contract."""
+
+    _step_class: ClassVar[type[Step]] = Conversation
+
+    def __init__(self, **fields: Any) -> None:
+        if "memory" not in fields and type(self) is ConversationChain:
+            fields["memory"] = buffer_memory()
+        Wrapper.__init__(self, **fields)  # stock's deprecation wrapper would skip it
