@@ -5,7 +5,7 @@ coroutine; in a sync call nothing suspends, so `finish` runs it on the caller's 
 """
 
 from . import checks
-from .adoption import adopt, overridden, step_class_for
+from .adoption import adopt, step_class_for
 from .base import Step
 from .llm import Conversation, LLMStep
 from .opaque import Opaque
@@ -34,6 +34,5 @@ __all__ = [
     "adopt",
     "checks",
     "finish",
-    "overridden",
     "step_class_for",
 ]

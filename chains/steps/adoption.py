@@ -30,11 +30,16 @@ class Ancestor(NamedTuple):
     def step_class(self) -> type[Step]:
         return _step_class(self.base)
 
+    def overridden(self, chain: Any) -> list[str]:
+        """Return the methods that `chain`'s class, or the object itself, has replaced."""
+        pairs = zip(self.names, self.methods, self.methods_of(type(chain)))
+        return [name for name, then, now in pairs if then != now or name in vars(chain)]
+
 
 def adopt(child: Any, checked: bool) -> Step:
     """Return the step that runs `child`. A checked container checks its children too."""
     if not is_chain(child):
-        step = child if hasattr(child, "perform") else _stand_in("runnable").inferred(child)
+        step: Step = child if hasattr(child, "perform") else _stand_in("runnable").inferred(child)
         return step.but(checked=True) if checked and not step.checked else step
     checked = checked or hasattr(child, "_step_class")
     step_class = step_class_for(child) if checked else None
@@ -45,24 +50,17 @@ def adopt(child: Any, checked: bool) -> Step:
 
 def step_class_for(chain: Any) -> type[Step] | None:
     """Return the step that behaves as `chain` does, unless a subclass or a patch changed that."""
-    known = ancestor(type(chain))
+    known = ancestor(chain.__class__)
     return known.step_class if known and known.methods_of(type(chain)) == known.methods else None
 
 
-def overridden(chain: Any) -> list[str]:
-    """Return the methods in which `chain` differs from the nearest class that we know."""
-    if (known := ancestor(type(chain))) is None:
-        return []
-    now = known.methods_of(type(chain))
-    return [name for name, *pair in zip(known.names, known.methods, now) if pair[0] != pair[1]]
-
-
 @lru_cache(maxsize=1024)
-def ancestor(cls: type) -> Ancestor | None:
+def ancestor(cls: type, converting: bool = False) -> Ancestor | None:
     for base in cls.__mro__:
         path = legacy_path(base)
-        if "_step_class" in vars(base) or path in STEP_CLASSES:
-            return _describe(base) if base is cls else ancestor(base)
+        step_class = vars(base).get("_step_class") or STEP_CLASSES.get(path or "")
+        if step_class and (converting or step_class.stands_in):
+            return _describe(base)
         if path and "_call" in vars(base):
             return None  # a stock class with behaviour of its own, such as an agent
     return None
@@ -76,6 +74,7 @@ def _step_class(cls: type) -> type[Step]:
     return vars(cls).get("_step_class") or STEP_CLASSES[legacy_path(cls) or ""]
 
 
+@lru_cache(maxsize=1024)
 def _describe(cls: Any) -> Ancestor:
     defined = {
         name

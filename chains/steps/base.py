@@ -67,6 +67,8 @@ class Step(Declared, Runnable[Any, Values]):
     kind: ClassVar[Kind] = "other"
     # The stock classes whose behaviour this one has, as `_compat.legacy` names them.
     replaces: ClassVar[Sequence[str]] = ()
+    # Whether a wrapper runs those as this step too. If not, only `to_lcel` makes it from them.
+    stands_in: ClassVar[bool] = True
     # What a subclass of those may override and still be this step: `over` reads it.
     reads_overrides: ClassVar[Sequence[str]] = ()
 
