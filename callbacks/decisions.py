@@ -1,33 +1,70 @@
-"""Announce the routes, retries and fallbacks that stock LangChain takes in silence."""
+"""Log routes, retries and fallbacks: those that our steps announce, and stock's silent ones."""
 
 from typing import Any
 
+from .events import Event
 from .recorder import Recorder, Run
-from .steps import has_fallbacks
+from .steps import fields_of, has_fallbacks, is_ours, users_chain
+
+
+def note_announcement(log: Recorder, run: Run, event: str, fields: Event) -> None:
+    if event.startswith("route."):
+        _note_routing(log, run, event, fields)
+        return
+    if event == "branch.selected":
+        run.route = str(fields.get("branch")).removeprefix("branch ").strip("'")
+    elif event == "step.fallback":
+        run.route = "fallback"
+    log.announce(run, event, fields)
 
 
 def note_retry(log: Recorder, run: Run, failed_attempt: int) -> None:
-    reason = (run.child_error or {}).get("error_type")
-    log.announce(run, "step.retry", {"attempt": failed_attempt, "reason": reason})
+    error_type = (run.child_error or {}).get("error_type")
+    log.announce(run, "step.retry", {"attempt": failed_attempt, "error_type": error_type})
 
 
 def note_fallback(log: Recorder, run: Run) -> None:
     """Called as a child of `run` starts after another has failed."""
     if run.child_error and has_fallbacks(run.runnable):
-        log.announce(run, "step.fallback", {"reason": run.child_error["error_type"]})
+        log.announce(run, "step.fallback", {"error_type": run.child_error["error_type"]})
         run.child_error = None
 
 
-def note_route(log: Recorder, run: Run, child: Any, outputs: Any) -> None:
-    """Called as a child of `run` ends, in case it is a MultiRouteChain's router."""
-    fields = getattr(run.runnable, "__dict__", {})
-    if child is None or fields.get("router_chain") is not child:
+def note_stock_route(log: Recorder, run: Run, child: Run, outputs: Any) -> None:
+    """Called as a child of `run` ends, in case it is a stock MultiRouteChain's router."""
+    fields = fields_of(run.runnable)
+    if "router_chain" not in fields or _announces_routes(run.runnable):
         return
-    named = outputs.get("destination")
+    if fields["router_chain"] is not users_chain(child.runnable):
+        return
+    named, said = outputs.get("destination"), child.proposal or {}
     known = isinstance(named, str) and named in fields.get("destination_chains", ())
-    run.route = named if known else "DEFAULT"
     if known or not named:
-        log.announce(run, "route.selected", {"destination": run.route})
+        _note_routing(log, run, "route.selected", {**said, "destination": named or "DEFAULT"})
     elif fields.get("silent_errors"):
-        reason = f"no destination is called {named!r}"
-        log.announce(run, "route.fallback", {"destination": run.route, "reason": reason})
+        decision = {"destination": "DEFAULT", "reason": f"no route is called {named!r}"}
+        _note_routing(log, run, "route.fallback", {**said, **decision})
+
+
+def _note_routing(log: Recorder, run: Run, event: str, fields: Event) -> None:
+    """A router inside a switch only proposes a route, and its retries count as the switch's."""
+    switch = run.parent
+    if switch and switch.route is None and _is_switch(switch) and not _is_switch(run):
+        if event == "route.retry":
+            log.announce(switch, event, fields)
+        else:
+            run.proposal = fields
+        return
+    if event != "route.retry":
+        run.route = fields.get("destination")
+        usual = {"destination": run.route, "attempt": 1, "reason": None, "raw_output": run.reply}
+        fields = {**usual, **fields, "fell_back": None}  # the event's name says that
+    log.announce(run, event, fields)
+
+
+def _is_switch(run: Run) -> bool:
+    return "destination_chains" in fields_of(run.runnable)
+
+
+def _announces_routes(switch: Any) -> bool:
+    return is_ours(switch) or hasattr(switch, "_step_class")  # a subclass of a wrapper

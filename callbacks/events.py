@@ -34,9 +34,6 @@ TOKEN_LIMIT = ("length", "max_tokens", "max_output_tokens")
 # LangChain 0.1 has no custom events, but passes `on_text`'s keywords to handlers unchanged.
 EVENT_KEYWORD = "chainkeep_event"
 
-# A keyword of `on_chain_start`: {"label": str, "reads": [...], "writes": [...]}.
-STEP_KEYWORD = "chainkeep_step"
-
 
 def announce(run_manager: Any, event: str, **fields: Any) -> Any:
     """Send an event such as `route.retry`. An async run manager's result must be awaited."""

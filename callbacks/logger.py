@@ -7,18 +7,12 @@ from typing import TYPE_CHECKING, Any, Callable, Optional, TypeVar, Union, cast
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from .decisions import note_fallback, note_retry, note_route
-from .events import EVENT_KEYWORD, STEP_KEYWORD, Event
+from .decisions import note_announcement, note_fallback, note_retry, note_stock_route
+from .events import EVENT_KEYWORD, Event
+from .names import step_name
 from .recorder import Recorder, Run
 from .replies import message_fields, reply_fields, request_fields
-from .steps import (
-    calling_runnable,
-    chain_name,
-    declared_keys,
-    is_legacy_chain,
-    is_placeholder,
-    only_relays,
-)
+from .steps import calling_runnable, declared_keys, is_placeholder, only_relays
 
 if TYPE_CHECKING:
     from .sinks import Sink
@@ -97,19 +91,8 @@ class ChainLogger(BaseCallbackHandler):
         run = self._log.open("chain", run_id, details)
         if run is None:
             return
-        name = _given_name(serialized, details) or "chain"
         run.runnable = calling_runnable()
-        if step := details.get(STEP_KEYWORD):
-            name, run.reads, run.writes = step["label"], step["reads"], step["writes"]
-            run.announces = True
-        else:
-            run.reads, run.writes = declared_keys(run.runnable)
-        if name == type(run.runnable).__name__ and is_legacy_chain(run.runnable):
-            if run.parent and run.parent.route:
-                name = f"{name}({run.parent.route})"
-            else:
-                name = chain_name(run.runnable, run.writes or [], quote_prompt=self._log.content)
-
+        run.reads, run.writes = declared_keys(run.runnable)
         fields: Event = {}
         if run.reads is not None:
             fields["reads"] = list(run.reads)
@@ -126,7 +109,7 @@ class ChainLogger(BaseCallbackHandler):
         run.relays = run.parent is not None and only_relays(run.runnable)
         if not (run.relays or awaits_input):
             fields["inputs"] = self._inputs(run, inputs)
-        self._start(run, name, details, fields)
+        self._start(run, serialized, details, fields)
 
     @_never_fails
     def on_chain_end(self, outputs: Any, *, run_id: Any, **details: Any) -> None:
@@ -142,8 +125,8 @@ class ChainLogger(BaseCallbackHandler):
         fields = self._streamed_inputs(run, details)
         fields["outputs"] = self._data(run, outputs)
         self._log.end(run, fields)
-        if run.parent and not run.parent.announces:
-            note_route(self._log, run.parent, run.runnable, outputs)
+        if run.parent and run.writes:
+            note_stock_route(self._log, run.parent, run, outputs)
 
     @_never_fails
     def on_llm_start(
@@ -161,7 +144,9 @@ class ChainLogger(BaseCallbackHandler):
     @_never_fails
     def on_llm_end(self, response: Any, *, run_id: Any, **details: Any) -> None:
         if run := self._log.close(run_id):
-            fields = run.values.fields(reply_fields(response))
+            reply = reply_fields(response)
+            run.reply = reply.get("tool_calls") or next(iter(reply["outputs"]), None)
+            fields = run.values.fields(reply)
             self._log.end(run, {"model": run.model, **fields} if run.model else fields)
 
     @_never_fails
@@ -170,7 +155,7 @@ class ChainLogger(BaseCallbackHandler):
     ) -> None:
         if run := self._log.open("tool", run_id, details):
             fields = {"inputs": self._data(run, details.get("inputs") or input_str)}
-            self._start(run, _given_name(serialized, details) or "tool", details, fields)
+            self._start(run, serialized, details, fields)
 
     @_never_fails
     def on_retriever_start(
@@ -178,7 +163,7 @@ class ChainLogger(BaseCallbackHandler):
     ) -> None:
         if run := self._log.open("retriever", run_id, details):
             fields = {"inputs": self._data(run, query)}
-            self._start(run, _given_name(serialized, details) or "retriever", details, fields)
+            self._start(run, serialized, details, fields)
 
     @_never_fails
     def on_tool_end(self, output: Any, *, run_id: Any, **details: Any) -> None:
@@ -208,8 +193,8 @@ class ChainLogger(BaseCallbackHandler):
     def on_retry(self, retry_state: Any, *, run_id: Any, **details: Any) -> None:
         run = self._log.find(run_id)
         if run and run.announced.setdefault(-retry_state.attempt_number, details) is details:
-            reason = type(retry_state.outcome.exception()).__name__
-            fields = {"attempt": retry_state.attempt_number, "reason": reason}
+            error_type = type(retry_state.outcome.exception()).__name__
+            fields = {"attempt": retry_state.attempt_number, "error_type": error_type}
             self._log.announce(run, "step.retry", fields)
 
     @_never_fails
@@ -218,7 +203,7 @@ class ChainLogger(BaseCallbackHandler):
         if run and id(announcement) not in run.announced:
             run.announced[id(announcement)] = announcement
             fields = dict(announcement)
-            self._log.announce(run, fields.pop("event"), fields)
+            note_announcement(self._log, run, fields.pop("event"), fields)
 
     def _start_model(
         self, serialized: Any, field: str, request: list[Any], run_id: Any, details: Event
@@ -232,27 +217,24 @@ class ChainLogger(BaseCallbackHandler):
         run.model = fields.get("model")
         if self._log.content:
             fields[field] = [run.values.whole(part) for part in request]
-        self._start(run, _given_name(serialized, details) or "model", details, fields)
+        self._start(run, serialized, details, fields)
 
-    def _start(self, run: Run, name: str, details: Event, fields: Event) -> None:
-        parent = run.parent
+    def _start(self, run: Run, serialized: Any, details: Event, fields: Event) -> None:
+        parent, map_key = run.parent, None
         for tag in details.get("tags") or ():
             if not isinstance(tag, str):
                 continue
-            if tag.startswith("map:key:") and not run.announces:
-                key = run.values.text(tag.removeprefix("map:key:"), limit=200)
-                name = f"{name}({key})"
-                fields.setdefault("writes", [key])
+            if tag.startswith("map:key:"):
+                map_key = run.values.text(tag.removeprefix("map:key:"), limit=200)
+                fields.setdefault("writes", [map_key])
             elif tag == "langsmith:hidden":
                 fields["hidden"] = True
             elif tag.startswith("retry:attempt:") and parent:
                 note_retry(self._log, parent, int(tag.rpartition(":")[2]) - 1)
         if parent and parent.child_error:
             note_fallback(self._log, parent)
-        if parent and run.writes is not None and not run.announces:
-            namesakes = parent.children_by_name.setdefault(name, {})
-            number = namesakes.setdefault(id(run.runnable), len(namesakes) + 1)
-            name = name if number == 1 else f"{name} #{number}"
+        given = _given_name(serialized, details) or run.kind
+        name = step_name(run, given, map_key, quote_prompt=self._log.content)
         run.name = run.values.text(name, limit=200)
         self._log.write(run, f"{run.kind}.start", fields)
 
@@ -264,9 +246,7 @@ class ChainLogger(BaseCallbackHandler):
         reads = run.reads
         if reads is None or not isinstance(inputs, dict):
             return self._data(run, inputs)
-        if (
-            "input_list" in inputs and len(inputs) == 1 and "input_list" not in reads
-        ):  # LLMChain.apply
+        if len(inputs) == 1 and "input_list" in inputs.keys() - reads:  # LLMChain.apply
             rows = [{key: row[key] for key in reads if key in row} for row in inputs["input_list"]]
             return self._data(run, {"input_list": rows})
         return self._data(run, {key: inputs[key] for key in reads if key in inputs})

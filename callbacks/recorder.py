@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 # What the no-content mode keeps, beside numbers: these come from the program, not from its users.
 _STRUCTURE = {
     *("reads", "writes", "unread", "model", "finish_reason", "error_type", "status"),
-    *("destination", "rule", "step", "keys", "branch", "decision"),
+    *("destination", "step", "keys", "branch"),
 }
-_WARNINGS = (".retry", ".fallback", ".compensated")
+_CONTENT = ("inputs", "outputs", "condition")  # even as numbers
+_WARNINGS = (".retry", ".fallback", ".exhausted", ".compensated")
 
 
 class Run:
@@ -28,10 +29,11 @@ class Run:
     writes: Optional[list[str]] = None
     inputs: Any = None
     relays = False
-    announces = False  # chainkeep's own steps report their routes and retries
     model: Optional[str] = None
     settings: Any = None  # searched for secrets if the run fails
-    route: Optional[str] = None
+    reply: Any = None  # of the last model call inside it
+    route: Optional[str] = None  # the route or branch that it has taken
+    proposal: Optional[Event] = None  # a router's decision, which its switch has yet to make
     child_error: Optional[Event] = None
     context: Optional[Event] = None  # what the application had bound when the run began
     identity = ""  # its ids and name, as JSON
@@ -109,6 +111,8 @@ class Recorder:
         return run
 
     def end(self, run: Run, fields: Event, phase: str = "end", level: str = "info") -> None:
+        if run.parent and run.reply is not None:
+            run.parent.reply = run.reply
         duration = int((perf_counter() - run.started) * 1e6) / 1000
         self.write(run, f"{run.kind}.{phase}", {"duration_ms": duration, **fields}, level)
 
@@ -141,8 +145,7 @@ class Recorder:
             fields = {
                 name: value
                 for name, value in fields.items()
-                if name in _STRUCTURE
-                or (isinstance(value, (int, float)) and name not in ("inputs", "outputs"))
+                if name in _STRUCTURE or (isinstance(value, (int, float)) and name not in _CONTENT)
             }
         if run.context:
             for name, value in run.context.items():

@@ -1,4 +1,4 @@
-"""Name a step, and find the keys that it reads and writes.
+"""Find the step that is starting, and the keys that it reads and writes.
 
 From 0.2 on LangChain tells a handler only the class name of a chain, and hands it every key in
 the pipeline. So the chain itself is looked up on the call stack. Where it is not found, the step
@@ -13,11 +13,10 @@ from typing import Any, Optional
 from langchain_core.runnables import RunnableAssign, RunnableParallel, RunnableWithFallbacks
 from langchain_core.runnables.config import var_child_runnable_config
 
-from .text import shorten
-
 _MANAGER = "langchain_core.callbacks.manager"
-_CHAIN_MODULES = ("langchain.chains.base", "langchain_classic.chains.base")
-_DEFAULT_KEYS = ("text", "output", "response", "result", "output_text")
+_OUR_CALLER = "chainkeep.chains.steps.run"
+_OUR_STEPS = "chainkeep.chains.steps.base"
+_CHAINS = {"langchain.chains.base", "langchain_classic.chains.base", _OUR_STEPS}
 
 
 def calling_runnable() -> Any:
@@ -27,10 +26,12 @@ def calling_runnable() -> Any:
     for _ in range(10):
         if frame is None:
             break
-        if frame.f_globals.get("__name__") == _MANAGER:
+        module = frame.f_globals.get("__name__")
+        if module == _MANAGER:
             in_manager = True
         elif in_manager:
-            return frame.f_locals.get("self")
+            caller = frame.f_locals.get("self")
+            return getattr(caller, "step", None) if module == _OUR_CALLER else caller
         frame = frame.f_back
     return None
 
@@ -56,19 +57,34 @@ def has_fallbacks(runnable: Any) -> bool:
     return RunnableWithFallbacks in type(runnable).__mro__
 
 
-def is_legacy_chain(runnable: Any) -> bool:
-    return _is_chain_class(runnable.__class__)
+def is_chain(runnable: Any) -> bool:
+    """Whether it is a legacy chain, or one of our steps."""
+    return not _CHAINS.isdisjoint(_modules(runnable.__class__))
+
+
+def is_ours(runnable: Any) -> bool:
+    """Whether it is a step that runs a wrapper, or that `to_lcel` or a builder made."""
+    return _OUR_STEPS in _modules(runnable.__class__)
 
 
 @lru_cache(maxsize=256)
-def _is_chain_class(kind: type) -> bool:
-    return any(base.__module__ in _CHAIN_MODULES for base in kind.__mro__)
+def _modules(kind: type) -> frozenset[str]:
+    return frozenset(base.__module__ for base in kind.__mro__)
+
+
+def users_chain(runnable: Any) -> Any:
+    """Our steps are made for each call. What lasts is the chain, if any, that they stand in for."""
+    return runnable.source if is_ours(runnable) else runnable
+
+
+def fields_of(runnable: Any) -> dict[str, Any]:
+    return getattr(runnable, "__dict__", {})
 
 
 def declared_keys(runnable: Any) -> tuple[Optional[list[str]], Optional[list[str]]]:
-    """Return the keys that a stock step reads and writes, or None where it does not say."""
-    fields = getattr(runnable, "__dict__", {})
-    if is_legacy_chain(runnable):
+    """Return the keys that a step reads and writes, or None where it does not say."""
+    fields = fields_of(runnable)
+    if is_chain(runnable):
         try:
             reads, writes = list(runnable.input_keys), list(runnable.output_keys)
             remembered = runnable.memory.memory_variables if fields.get("memory") else []
@@ -81,33 +97,3 @@ def declared_keys(runnable: Any) -> tuple[Optional[list[str]], Optional[list[str
     if "input_variables" in prompt and "partial_variables" in prompt:
         return [*prompt["input_variables"], *prompt["partial_variables"]], None
     return None, None
-
-
-def chain_name(chain: Any, writes: list[str], *, quote_prompt: bool) -> str:
-    """Name a chain that its author did not name: by what it writes, or else by what it asks."""
-    kind = type(chain).__name__
-    fields = vars(chain)
-    if len(writes) == 1 and writes[0] not in _DEFAULT_KEYS and "chains" not in fields:
-        return f"{kind}({writes[0]})"
-    function = getattr(fields.get("transform_cb"), "__name__", "<lambda>")
-    if function != "<lambda>":
-        return f"{kind}({function})"
-    if quote_prompt and "destination_chains" not in fields:
-        opening = _template(fields.get("prompt"))
-        if opening.strip():
-            return f'{kind}("{_opening_words(opening)}")'
-    return kind
-
-
-def _opening_words(template: str) -> str:
-    # Whole words only: half of a key would no longer be recognised as one.
-    line = shorten(template, 33)
-    return f"{line.rpartition(' ')[0] or line[:8]}…" if line.endswith("…") else line
-
-
-def _template(prompt: Any) -> str:
-    fields = getattr(prompt, "__dict__", {})
-    for message in fields.get("messages", ()):
-        if template := _template(getattr(message, "prompt", None)):
-            return template
-    return str(fields.get("template") or fields.get("prefix") or fields.get("suffix") or "")

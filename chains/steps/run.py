@@ -9,7 +9,7 @@ from langchain_core.callbacks import AsyncCallbackManager, CallbackManager
 from langchain_core.load import dumpd
 from langchain_core.runnables import RunnableConfig
 
-from ...callbacks.events import STEP_KEYWORD, announce
+from ...callbacks.events import announce
 from ...callbacks.logger import ChainLogger
 from .._compat import SERIALIZES_CHAINS
 from ..contract import ContractError
@@ -129,13 +129,9 @@ class Run(Place):
     async def open(self, inputs: Values) -> None:
         step, manager = self.step, self._callback_manager()
         config = {} if self.parent else self.config
-        if manager.handlers:
-            keys = {"label": step.get_name(), "reads": step.reads, "writes": step.output_keys}
-            details: Values = {"name": config.get("run_name") or step.run_name, STEP_KEYWORD: keys}
-        else:
-            details = {}
+        name = config.get("run_name") or step.run_name
         serialized = self._serialized(manager.handlers) if SERIALIZES_CHAINS else None
-        started = manager.on_chain_start(serialized, inputs, config.get("run_id"), **details)
+        started = manager.on_chain_start(serialized, inputs, config.get("run_id"), name=name)
         self.manager = await started if self.is_async else started
 
     async def tell(self, event: str, *args: Any, **kwargs: Any) -> None:

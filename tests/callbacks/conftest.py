@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -47,3 +48,12 @@ class Log:
 @pytest.fixture
 def log(tmp_path):
     return Log(tmp_path / "run.jsonl")
+
+
+@pytest.fixture(params=["invoke", "ainvoke"])
+def call(request, log):
+    def run(chain, inputs, config=log.config):
+        result = getattr(chain, request.param)(inputs, config)
+        return asyncio.run(result) if request.param == "ainvoke" else result
+
+    return run

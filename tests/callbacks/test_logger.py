@@ -4,6 +4,7 @@ import pickle
 from datetime import datetime, timedelta
 
 import pytest
+from langchain_core.callbacks import CallbackManager
 from langchain_core.documents import Document
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
@@ -14,7 +15,7 @@ from langchain_core.runnables import RunnableLambda, RunnableParallel
 from langchain_core.tools import tool
 
 from chainkeep.callbacks import ChainLogger
-from chainkeep.callbacks.events import STEP_KEYWORD, announce
+from chainkeep.callbacks.events import announce
 from support import stock
 from support.models import FakeChat, FakeLLM
 
@@ -29,15 +30,6 @@ def step(template, output_key="text", llm=None):
 def pipeline(llm=None):
     steps = [step("Summarise {ticket}", "summary"), step("Answer {summary}", "answer", llm)]
     return stock.SequentialChain(chains=steps, input_variables=["ticket"])
-
-
-@pytest.fixture(params=["invoke", "ainvoke"])
-def call(request, log):
-    def run(chain, inputs):
-        result = getattr(chain, request.param)(inputs, log.config)
-        return asyncio.run(result) if request.param == "ainvoke" else result
-
-    return run
 
 
 def test_a_stock_pipeline_is_logged_as_a_tree(log, call):
@@ -196,15 +188,15 @@ def test_lcel_retries_and_fallbacks_are_logged(log, call):
     )
     call(flaky.with_fallbacks([FakeLLM()]), "hi")
 
-    assert log.one("step.retry")["reason"] == log.one("step.fallback")["reason"] == "TimeoutError"
+    assert [(e["event"], e["error_type"]) for e in log.events("step.")] == [
+        ("step.retry", "TimeoutError"),
+        ("step.fallback", "TimeoutError"),
+    ]
 
 
 def test_any_announced_event_is_logged_once_with_its_fields(log):
-    from langchain_core.callbacks import CallbackManager
-
     manager = CallbackManager([log.logger, ChainLogger(log.path)])
-    declared = {STEP_KEYWORD: {"label": "polish", "reads": ["draft"], "writes": ["final"]}}
-    run = manager.on_chain_start(None, {"draft": "x"}, **declared)
+    run = manager.on_chain_start(None, {"draft": "x"}, name="polish")
     announce(run, "loop.round", round=1, name="clash")
     announce(run, "loop.round", round=2)
     run.on_chain_end({"final": "y"})
