@@ -13,7 +13,7 @@ from langchain_core.runnables.configurable import DynamicRunnable
 from ..chains._compat import ChainModel, is_chain, unvalidated
 from ..chains.contract.error import listed
 from ..chains.steps import Opaque, Step, Values
-from ..chains.steps.adoption import ancestor
+from ..chains.steps.adoption import ancestor, overridden
 from . import builders as builders  # importing a builder registers it
 
 LCEL_PACKAGE = "langchain_core.runnables"
@@ -70,7 +70,7 @@ class _Conversion:
     def _chain(self, chain: Any, path: str) -> Any:
         if (known := ancestor(type(chain), converting=True)) is None:
             return self._refused(chain, path, "is not a class that has a builder")
-        if changed := known.overridden(chain):
+        if changed := overridden(chain, converting=True):
             return self._refused(
                 chain, path, f"overrides {known.base.__name__}'s {listed(changed)}"
             )

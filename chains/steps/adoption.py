@@ -30,11 +30,6 @@ class Ancestor(NamedTuple):
     def step_class(self) -> type[Step]:
         return _step_class(self.base)
 
-    def overridden(self, chain: Any) -> list[str]:
-        """Return the methods that `chain`'s class, or the object itself, has replaced."""
-        pairs = zip(self.names, self.methods, self.methods_of(type(chain)))
-        return [name for name, then, now in pairs if then != now or name in vars(chain)]
-
 
 def adopt(child: Any, checked: bool) -> Step:
     """Return the step that runs `child`. A checked container checks its children too."""
@@ -52,6 +47,14 @@ def step_class_for(chain: Any) -> type[Step] | None:
     """Return the step that behaves as `chain` does, unless a subclass or a patch changed that."""
     known = ancestor(chain.__class__)
     return known.step_class if known and known.methods_of(type(chain)) == known.methods else None
+
+
+def overridden(chain: Any, converting: bool = False) -> list[str]:
+    """Return the methods in which `chain` differs from the nearest class that we know."""
+    if (known := ancestor(chain.__class__, converting)) is None:
+        return []
+    pairs = zip(known.names, known.methods, known.methods_of(type(chain)))
+    return [name for name, then, now in pairs if then != now or name in vars(chain)]
 
 
 @lru_cache(maxsize=1024)
