@@ -3,14 +3,15 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
-from typing import Any
+from typing import Any, Optional
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
-from langchain_core.outputs import ChatResult
+from langchain_core.outputs import ChatResult, Generation
 
+from .fakes import CallLists
 from .replies import Reply, joined
 from .requests import build_requests
 from .tape import Tape
@@ -18,10 +19,16 @@ from .tape import Tape
 
 class Call:
     def __init__(
-        self, tape: Tape, model: Any, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        tape: Tape,
+        lists: Optional[CallLists],
+        model: Any,
+        method: str,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
     ) -> None:
-        self._tape, self._model = tape, model
-        self._streams = method.endswith("stream")
+        self._tape, self._lists, self._model = tape, lists, model
+        self._gives_text = method.endswith("call")
         keywords = dict(kwargs)
         content = args[0] if args else keywords.pop(next(iter(keywords)))
         if "embed" in method:
@@ -29,22 +36,27 @@ class Call:
             self._batched = self._subject == "document"
         else:
             self._subject = "messages" if isinstance(model, BaseChatModel) else "prompt"
-            self._batched = self._subject == "prompt" and not self._streams
+            self._batched = self._subject == "prompt" and method.endswith("generate")
             keywords.update(zip(("stop", "run_manager"), args[1:]))
         stop, self.run_manager = keywords.pop("stop", None), keywords.pop("run_manager", None)
         contents = list(content) if self._batched else [content]
         requests = build_requests(model, self._subject, contents, stop, keywords)
         self._replies, self.is_live = tape.begin(model, requests)
+        if lists and not self.is_live:
+            for reply in self._replies:
+                lists.replay(model, reply.notes)
 
     @contextmanager
     def noting(self) -> Iterator[None]:
         """Note the tokens that the live model announces, and how its call ends."""
-        listener = _TokenListener(self._replies[0] if len(self._replies) == 1 else Reply())
+        first = self._replies[0] if self._replies else Reply()
+        listener = _TokenListener(first if len(self._replies) == 1 else Reply())
         if self.run_manager:
             self.run_manager.handlers = [*self.run_manager.handlers, listener]
         started = time.monotonic()
         try:
-            yield
+            with self._lists.noting(self._model, first.notes) if self._lists else nullcontext():
+                yield
         except asyncio.CancelledError:
             for reply in self._replies:
                 reply.cancelled_after = round(time.monotonic() - started, 1)
@@ -68,6 +80,9 @@ class Call:
         if self._subject in ("query", "document"):
             for reply, vector in zip(self._replies, result if self._batched else [result]):
                 reply.vector = [float(number) for number in vector]
+            return
+        if self._gives_text:
+            self._replies[0].generations = [Generation(text=result)]
             return
         batches = result.generations if self._batched else [result.generations]
         for reply, generations in zip(self._replies, batches):
@@ -94,6 +109,8 @@ class Call:
             reply = self._replies[0]
             output = deepcopy(reply.llm_output)
             return ChatResult(generations=reply.whole(), llm_output=output)
+        if self._gives_text:
+            return self._replies[0].whole()[0].text
         if self._subject == "prompt":
             return joined(self._replies)
         vectors = [list(reply.vector or ()) for reply in self._replies]

@@ -6,8 +6,12 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any, ClassVar, Optional
 
+from langchain_core.language_models import BaseLanguageModel
+
+from .hooks import TEXT_MODEL_METHODS
 from .tape import Diverged
 
 
@@ -17,7 +21,7 @@ class Console:
     def __init__(self, answers: Optional[list[str]] = None) -> None:
         """With `answers`, `input()` gives those and does not wait for a person."""
         self.typed: list[str] = []
-        self.exception: Optional[str] = None
+        self.exception: Optional[type[BaseException]] = None  # of what nothing caught
         self._answers = None if answers is None else iter(answers)
         self._stdin, self._input = sys.stdin, builtins.input
         self._tee = _Tee(sys.stdout)
@@ -31,7 +35,7 @@ class Console:
         saved = sys.stdout, builtins.input, sys.excepthook
 
         def note_crash(kind: Any, error: Any, traceback: Any) -> None:
-            self.exception = kind.__name__
+            self.exception = kind
             if not isinstance(error, Diverged):  # which the verdict explains
                 saved[2](kind, error, traceback)
 
@@ -81,7 +85,15 @@ class _Tee(io.BufferedIOBase):
         return int(self._stream.fileno())
 
     def write(self, data: Any) -> int:
-        self.kept += data
+        if not _is_in_a_model(sys._getframe(1)):
+            self.kept += data
         self._stream.buffer.write(data)
         self._stream.buffer.flush()
         return len(data)
+
+
+def _is_in_a_model(frame: FrameType) -> bool:
+    """What a model's own method prints is not the program's output: a replay does not run it."""
+    return frame.f_code.co_name in TEXT_MODEL_METHODS and isinstance(
+        frame.f_locals.get("self"), BaseLanguageModel
+    )

@@ -11,12 +11,12 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any, Callable, NoReturn
 
-from .hooks import EMBEDDING_METHODS, MODEL_METHODS, hooked
+from .hooks import EMBEDDING_METHODS, MODEL_METHODS, TEXT_MODEL_METHODS, hooked
 
 CHILD_CALL = "a child process called a model, and only the program's own process can be recorded"
 _BASES = {
     "langchain_core.language_models.chat_models": ("BaseChatModel", MODEL_METHODS),
-    "langchain_core.language_models.llms": ("BaseLLM", MODEL_METHODS),
+    "langchain_core.language_models.llms": ("BaseLLM", TEXT_MODEL_METHODS),
     "langchain_core.embeddings": ("Embeddings", EMBEDDING_METHODS),
 }
 _CLIENTS = ("openai", "anthropic", "groq")

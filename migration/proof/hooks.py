@@ -6,6 +6,7 @@ from typing import Any, Callable
 
 # What a provider implements, and so where a call would leave the process.
 MODEL_METHODS = {"_generate", "_agenerate", "_stream", "_astream"}
+TEXT_MODEL_METHODS = {*MODEL_METHODS, "_call", "_acall"}  # programs call their own `_call` too
 EMBEDDING_METHODS = {"embed_documents", "aembed_documents", "embed_query", "aembed_query"}
 
 # Takes the instance, the attribute's name and a function that reads its real value.

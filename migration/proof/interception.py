@@ -10,14 +10,15 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial, update_wrapper
-from typing import Any, Callable
+from typing import Any, Callable, Optional
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.runnables import Runnable
 
 from .calls import Call
-from .hooks import EMBEDDING_METHODS, MODEL_METHODS, hooked
+from .fakes import CallLists
+from .hooks import EMBEDDING_METHODS, MODEL_METHODS, TEXT_MODEL_METHODS, hooked
 from .tape import Tape
 
 # What LangChain is told. A cache would hide requests from one run and not from the other, and
@@ -31,11 +32,11 @@ _END = object()
 
 
 @contextmanager
-def intercepting(tape: Tape) -> Iterator[None]:
-    hook = _Interceptor(tape).attribute
+def intercepting(tape: Tape, lists: Optional[CallLists] = None) -> Iterator[None]:
+    hook = _Interceptor(tape, lists).attribute
     with ExitStack() as hooks:
-        for base in BaseChatModel, BaseLLM:
-            hooks.enter_context(hooked(base, MODEL_METHODS, hook))
+        for base, methods in (BaseChatModel, MODEL_METHODS), (BaseLLM, TEXT_MODEL_METHODS):
+            hooks.enter_context(hooked(base, methods, hook))
             hooks.enter_context(hooked(base, _SWITCHED_OFF, _switched_off))
         hooks.enter_context(hooked(Embeddings, EMBEDDING_METHODS, hook))
         yield
@@ -50,8 +51,8 @@ def _switched_off(model: Any, name: str, read: Callable[[], Any]) -> Any:
 
 
 class _Interceptor:
-    def __init__(self, tape: Tape) -> None:
-        self._tape = tape
+    def __init__(self, tape: Tape, lists: Optional[CallLists]) -> None:
+        self._begin = partial(Call, tape, lists)
         # A model's calls of itself, or of a model that it wraps, are part of the one request.
         self._in_model = ContextVar("in_model", default=False)
 
@@ -64,7 +65,7 @@ class _Interceptor:
             run: Any = self._astream if name == "_astream" else self._stream
         else:
             run = self._acall if name.startswith(("_a", "a")) else self._call
-        stand_in = partial(run, partial(Call, self._tape, model, name), method)
+        stand_in = partial(run, partial(self._begin, model, name), method)
         return update_wrapper(stand_in, method)  # LangChain reads the signature
 
     @contextmanager

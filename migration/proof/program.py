@@ -10,9 +10,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Callable, NamedTuple, Optional
+from typing import Any, Callable, NamedTuple, NoReturn, Optional
 
 from .console import Console
+from .fakes import CallLists
 from .guards import guard_children
 from .interception import intercepting
 from .recording import Ending, RecordingError
@@ -29,31 +30,51 @@ class Run(NamedTuple):
     output: str
     typed: list[str]
     ending: Optional[Ending]  # none if it was interrupted
+    exception: Optional[type[BaseException]]
     child_called: bool
 
 
+@contextmanager
 def run_on_tape(
     program: Program, tape: Tape, redactor: Redactor, answers: Optional[list[str]] = None
-) -> Run:
+) -> Iterator[Run]:
+    """Ctrl-C is ignored inside the block, which is for saving what was paid for."""
     try:
         folder = Path(tempfile.mkdtemp(prefix="chainkeep-"))
         child_called = guard_children(folder, is_replay=isinstance(tape, Player))
     except OSError as error:
         raise RecordingError(f"cannot write a temporary file: {error.strerror}") from None
     _prepare_pytest()
-    _for_good.enter_context(intercepting(RedactedTape(tape, redactor)))
+    _for_good.enter_context(intercepting(RedactedTape(tape, redactor), CallLists()))
     console, ending, process = Console(answers), None, os.getpid()
-    try:
+    _refuse_silent_exit(folder)
+    with ExitStack() as cleanup:
+        for number in _STOPS:  # so that a thread which the program left running can be stopped
+            cleanup.callback(signal.signal, number, signal.getsignal(number))
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         with suppress(KeyboardInterrupt), _noting_stops() as stops, console.capturing():
             code = program()
             _finish_as_python_does()
             if os.getpid() != process:  # a forked child, which has no recording to speak for
                 os._exit(code)
-            ending = None if stops else Ending(code, console.exception)
+            if not stops:
+                ending = Ending(code, console.exception and console.exception.__name__)
         redactor.learn({})
-        return Run(console.take(), console.typed, ending, child_called())
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        yield Run(console.take(), console.typed, ending, console.exception, child_called())
+
+
+def _refuse_silent_exit(folder: Path) -> None:
+    """`os._exit(0)` would end the command with no verdict, and with the code for a pass."""
+    leave, process = os._exit, os.getpid()
+
+    def leave_with_an_error(status: int) -> NoReturn:
+        if os.getpid() == process:
+            shutil.rmtree(folder, ignore_errors=True)
+            os.write(2, b"chainkeep: os._exit leaves nothing to record or verify: use sys.exit\n")
+            status = 2
+        leave(status)
+
+    os._exit = leave_with_an_error
 
 
 def _prepare_pytest() -> None:
@@ -86,5 +107,5 @@ def _noting_stops() -> Iterator[list[int]]:
     try:
         yield stops
     finally:
-        for number in handled:  # what is left to do is brief, and saves what was paid for
+        for number in handled:
             signal.signal(number, signal.SIG_IGN)

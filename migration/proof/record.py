@@ -8,10 +8,10 @@ from typing import NamedTuple, Optional
 
 from .differences import count
 from .guards import CHILD_CALL
-from .program import Program, run_on_tape
+from .program import Program, Run, run_on_tape
 from .recording import Recording, RecordingError, is_recording, read_recording, write_whole
 from .redaction import Redactor, key_names
-from .tape import Recorder
+from .tape import Exchange, Recorder
 
 INTERRUPTED = 130
 
@@ -26,14 +26,17 @@ def record(program: Program, target: Path, reuse: Optional[Path] = None) -> Reco
     _check_writable(path, target)
     recorder = Recorder(read_recording(reuse).exchanges if reuse else ())
     redactor, keys = Redactor(), key_names()
-    run = run_on_tape(program, recorder, redactor)
-    # A placeholder would hide any other key that the program loads for itself, and still needs.
-    keys |= key_names(of_providers_only=True)
-    exchanges = list(recorder.exchanges)
-    recording = Recording(
-        version("langchain"), sorted(keys), exchanges, run.typed, run.output, run.ending
-    )
-    content = recording.encode(redactor.clean)
+    with run_on_tape(program, recorder, redactor) as run:
+        # A placeholder would hide any other key that the program loads for itself, and needs.
+        keys |= key_names(of_providers_only=True)
+        exchanges = list(recorder.exchanges)
+        recording = Recording(
+            version("langchain"), sorted(keys), exchanges, run.typed, run.output, run.ending
+        )
+        return _save(recording.encode(redactor.clean), exchanges, run, path, target)
+
+
+def _save(content: bytes, exchanges: list[Exchange], run: Run, path: Path, target: Path) -> Recorded:
     answered = any(reply.generations or reply.chunks or reply.vector for _, reply in exchanges)
 
     def unsaved(reason: str) -> str:

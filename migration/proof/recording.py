@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Optional
+from uuid import uuid4
 
 from ...callbacks.text import printable, shorten
 from .reply_format import decode_reply, encode_reply
@@ -68,7 +69,7 @@ def read_recording(path: Path) -> Recording:
 
 def write_whole(path: Path, content: bytes) -> None:
     """Replace the file in one step, or raise OSError and leave it as it was."""
-    draft = path.with_name(f".chainkeep-{os.getpid()}.tmp")
+    draft = path.with_name(f".chainkeep-{uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
             file.write(content)

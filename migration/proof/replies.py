@@ -17,6 +17,8 @@ from langchain_core.outputs import (
     LLMResult,
 )
 
+from .fakes import Notes
+
 
 @dataclass
 class Reply:
@@ -28,6 +30,7 @@ class Reply:
     error: Optional[Callable[[], Exception]] = None  # gives what the model raised
     finished: bool = False  # not if the caller cancelled the call or left the stream
     cancelled_after: Optional[float] = None  # seconds
+    notes: Notes = field(default_factory=dict)
 
     def whole(self) -> list[Any]:
         """Return copies of the generations, since LangChain and parsers write to them."""

@@ -34,6 +34,7 @@ def encode_reply(reply: Reply, clean: Callable[[Any], Any]) -> Data:
         "error": reply.error and _error(reply.error()),
         "unfinished": not reply.finished or None,
         "cancelled_after": reply.cancelled_after,
+        "notes": reply.notes,
     }
     return _filled({**clean(data), "vector": reply.vector})
 
@@ -51,6 +52,7 @@ def decode_reply(data: Data, *, is_chat: bool) -> Reply:
         error=_rebuilt_error(data["error"]) if "error" in data else None,
         finished=not data.get("unfinished"),
         cancelled_after=float(data["cancelled_after"]) if "cancelled_after" in data else None,
+        notes={name: list(items) for name, items in data.get("notes", {}).items()},
     )
 
 

@@ -83,6 +83,8 @@ def _parameters(model: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
         data = plain(value)
         if data != defaults.get(name):
             parameters[name] = int(data) if type(data) is float and data.is_integer() else data
+    if "azure_deployment" in parameters:  # which picks the model, whatever name is sent
+        del parameters["model"]
     return parameters
 
 

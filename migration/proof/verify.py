@@ -40,15 +40,15 @@ def verify(
         player.stop(Difference(what, ABSENT, Words("a request outside LangChain's models")))
 
     refuse_clients(refuse)
-    run = run_on_tape(program, player, redactor, recording.typed)
-    if run.ending is None:
-        raise KeyboardInterrupt
+    with run_on_tape(program, player, redactor, recording.typed) as run:
+        if run.ending is None:
+            raise KeyboardInterrupt
     if run.child_called:
         return Verdict(False, f"Different: {CHILD_CALL}")
     before, after = (
         _lines(redactor.clean(output), ignore) for output in (recording.output, run.output)
     )
-    endings = _ending_difference(recording.ending, run.ending)
+    endings = _ending_difference(recording.ending, run.ending, run.exception)
     difference = (
         player.unexpected
         or (endings if run.ending.exception else None)  # the cause of whatever is missing
@@ -88,8 +88,9 @@ def _output_difference(
     return None
 
 
-def _ending_difference(before: Ending, after: Ending) -> Optional[Difference]:
-    if before == after:
+def _ending_difference(before: Ending, after: Ending, raised: Optional[type]) -> Optional[Difference]:
+    # As in `compare`, a subclass of the old exception counts as the same.
+    if before == after or (raised and before.exception in [cls.__name__ for cls in raised.__mro__]):
         return None
     return Difference("the program ended differently", Words(_told(before)), Words(_told(after)))
 
