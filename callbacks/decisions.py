@@ -1,10 +1,10 @@
-"""Log routes, retries and fallbacks: those that our steps announce, and stock's silent ones."""
+"""Log routes, retries, fallbacks and violations, whether a step announces them or not."""
 
 from typing import Any
 
 from .events import Event
 from .recorder import Recorder, Run
-from .steps import fields_of, has_fallbacks, is_ours, users_chain
+from .steps import fields_of, has_base, has_fallbacks, is_ours, users_chain
 
 
 def note_announcement(log: Recorder, run: Run, event: str, fields: Event) -> None:
@@ -28,6 +28,16 @@ def note_fallback(log: Recorder, run: Run) -> None:
     if run.child_error and has_fallbacks(run.runnable):
         log.announce(run, "step.fallback", {"error_type": run.child_error["error_type"]})
         run.child_error = None
+
+
+def note_violation(log: Recorder, run: Run, error: Any) -> None:
+    """Log a ContractError for the step that raised it, and not for the containers around it."""
+    if not has_base(error, "chainkeep.chains.contract.error"):
+        return
+    if id(error) not in run.announced:
+        log.announce(run, "contract.violation", {"step": error.step, "keys": error.keys})
+    if run.parent:
+        run.parent.announced[id(error)] = error
 
 
 def note_stock_route(log: Recorder, run: Run, child: Run, outputs: Any) -> None:

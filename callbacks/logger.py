@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Callable, Optional, TypeVar, Union, cast
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from .decisions import note_announcement, note_fallback, note_retry, note_stock_route
+from . import decisions
 from .events import EVENT_KEYWORD, Event
 from .names import step_name
 from .recorder import Recorder, Run
@@ -126,7 +126,7 @@ class ChainLogger(BaseCallbackHandler):
         fields["outputs"] = self._data(run, outputs)
         self._log.end(run, fields)
         if run.parent and run.writes:
-            note_stock_route(self._log, run.parent, run, outputs)
+            decisions.note_stock_route(self._log, run.parent, run, outputs)
 
     @_never_fails
     def on_llm_start(
@@ -181,6 +181,7 @@ class ChainLogger(BaseCallbackHandler):
                 texts = reply_fields(details["response"])["outputs"]
                 if any(texts):
                     fields["outputs"] = run.values.whole(texts)
+            decisions.note_violation(self._log, run, error)
             self._log.fail(run, error, fields)
 
     on_llm_error = on_tool_error = on_retriever_error = on_chain_error
@@ -203,7 +204,7 @@ class ChainLogger(BaseCallbackHandler):
         if run and id(announcement) not in run.announced:
             run.announced[id(announcement)] = announcement
             fields = dict(announcement)
-            note_announcement(self._log, run, fields.pop("event"), fields)
+            decisions.note_announcement(self._log, run, fields.pop("event"), fields)
 
     def _start_model(
         self, serialized: Any, field: str, request: list[Any], run_id: Any, details: Event
@@ -230,9 +231,9 @@ class ChainLogger(BaseCallbackHandler):
             elif tag == "langsmith:hidden":
                 fields["hidden"] = True
             elif tag.startswith("retry:attempt:") and parent:
-                note_retry(self._log, parent, int(tag.rpartition(":")[2]) - 1)
+                decisions.note_retry(self._log, parent, int(tag.rpartition(":")[2]) - 1)
         if parent and parent.child_error:
-            note_fallback(self._log, parent)
+            decisions.note_fallback(self._log, parent)
         given = _given_name(serialized, details) or run.kind
         name = step_name(run, given, map_key, quote_prompt=self._log.content)
         run.name = run.values.text(name, limit=200)

@@ -50,7 +50,7 @@ class Run:
         self.trace_id: str = parent.trace_id if parent else self.id
         self.values = values
         self.children_by_name: dict[str, dict[int, int]] = {}
-        self.announced: dict[int, Event] = {}
+        self.announced: dict[int, Any] = {}  # by id, since several loggers may hear each
         self.open_models: set[Any] = set()
         self.watch: Any = None
         self.started = perf_counter()

@@ -64,7 +64,12 @@ def is_chain(runnable: Any) -> bool:
 
 def is_ours(runnable: Any) -> bool:
     """Whether it is a step that runs a wrapper, or that `to_lcel` or a builder made."""
-    return _OUR_STEPS in _modules(runnable.__class__)
+    return has_base(runnable, _OUR_STEPS)
+
+
+def has_base(value: Any, module: str) -> bool:
+    """An `isinstance` for classes that cannot be imported from here."""
+    return module in _modules(value.__class__)
 
 
 @lru_cache(maxsize=256)

@@ -84,9 +84,18 @@ class _Trace:
             run = self.runs[event["run_id"]] = Run(event["run_id"], parent)
             parent.items.append(run)
             self.unfinished.add(run.id)
+        if event["event"] == "route.retry":
+            run = _asking(run)
         run.record(event)
         if run.status != "unfinished":
             self.unfinished.discard(run.id)
+
+
+def _asking(run: Run) -> Run:
+    """Find the step that is about to ask again, so that a retry stands between its two calls."""
+    while run.items and isinstance(last := run.items[-1], Run) and last.status == "unfinished":
+        run = last
+    return run
 
 
 def traces(events: Iterable[Event]) -> Iterator[Run]:

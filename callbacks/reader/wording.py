@@ -117,7 +117,9 @@ def announced(event: Event, run: Run) -> dict[str, Any]:
 
 
 def announcement(event: Event, run: Run) -> Note:
-    pairs = [f"{k}={shorten(as_text(v), 120)}" for k, v in announced(event, run).items()]
+    fields = announced(event, run)
+    fields.pop("raw_output", None)  # the reply stands just above
+    pairs = [f"{name}={shorten(as_text(value), 120)}" for name, value in fields.items()]
     level = event.get("level")
     return Note(
         level if level in ("warning", "error") else "info", "  ".join([event["event"], *pairs])
@@ -175,7 +177,7 @@ def _values(label: str, value: Any) -> list[Passage]:
         return [Passage(label, f"{key}: {as_text(item)}") for key, item in value.items()]
     if isinstance(value, dict) and value.keys() == {"role", "content"}:
         value = value["content"]
-    return [] if value is None else [Passage(label, as_text(value))]
+    return [] if value in (None, {}) else [Passage(label, as_text(value))]
 
 
 def _tool_calls(fields: Event) -> list[Passage]:

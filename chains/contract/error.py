@@ -12,8 +12,6 @@ LONGEST_KEY_SHOWN = 60
 class ContractError(ValueError):
     """A chain is wired wrongly, or a run broke the keys that it declared."""
 
-    announced = False  # so that each container on its way out does not log it again
-
     def __init__(self, message: str, step: str = "", keys: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.step = step

@@ -143,11 +143,8 @@ class Run(Place):
             await self._settled(announce(self.manager, event, **fields))
 
     async def fail(self, error: BaseException, inputs: Values) -> None:
-        if isinstance(error, ContractError) and not error.announced:
-            if self.manager is None:  # refused at the door, which the log must still show
-                await self.open(inputs)
-            error.announced = self.is_heard
-            await self.announce("contract.violation", step=error.step, keys=error.keys)
+        if isinstance(error, ContractError) and self.manager is None:
+            await self.open(inputs)  # refused at the door, which the log must still show
         await self.tell("on_chain_error", error)
 
     async def _settled(self, result: Any) -> None:
