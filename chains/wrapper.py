@@ -55,14 +55,14 @@ class Wrapper(Mixin):
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Values:
         if step_class_for(self):
-            return self._step().invoke(input, config, **kwargs)
+            return Step.invoke(self._step(), input, config, **kwargs)
         return super().invoke(self._own(input), self._shared(config), **kwargs)
 
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Values:
         if step_class_for(self):
-            return await self._step().ainvoke(input, config, **kwargs)
+            return await Step.ainvoke(self._step(), input, config, **kwargs)
         return await super().ainvoke(self._own(input), self._shared(config), **kwargs)
 
     if not TYPE_CHECKING:

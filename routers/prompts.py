@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core._api.deprecation import suppress_langchain_deprecation_warning
 from langchain_core.prompts import PromptTemplate
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnablePassthrough
 
 from ..chains._compat import legacy
 from ..chains.steps import Values
@@ -71,7 +71,8 @@ def structured(llm: Any, names: Sequence[str], *, rated: bool) -> Runnable[Any, 
     schema = {"title": "route", "description": "Where the request goes.", "type": "object"}
     schema_with_fields = {**schema, "properties": fields, "required": list(fields)}
     bound: Runnable[Any, Any] = llm.with_structured_output(schema_with_fields, include_raw=True)
-    return bound | reply_as_text
+    # LLMChain binds `stop` to the first part, and on 0.2 the structured model refuses it.
+    return RunnablePassthrough() | bound | reply_as_text
 
 
 def reply_as_text(result: Values) -> str:

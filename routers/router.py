@@ -56,9 +56,12 @@ class LLMRouter(BaseRouter):
         if (route := hearing.route) is None:
             raise hearing.error()
         if hearing.own_parser is None:
-            route["next_inputs"] = route["next_inputs"] or self.callers_own(inputs)
+            # The model may reword the request, but not the caller's other keys.
+            fixed = inputs.keys() - {routed_key(self), *self.needs}
+            reworded = {k: v for k, v in route["next_inputs"].items() if k not in fixed}
+            route["next_inputs"] = reworded or self.callers_own(inputs)
         if self.choices:
-            return {**route, "attempts": hearing.attempts}
+            return {**route, "attempts": hearing.attempts} if hearing.failures else route
         said = {key: route[key] for key in ("reason", "confidence") if key in route}
         destination = route["destination"] or DEFAULT
         await run.announce(

@@ -1,3 +1,4 @@
+import asyncio
 import os
 from importlib.metadata import version
 
@@ -23,3 +24,23 @@ def pytest_report_header():
 def server():
     with OpenAIServer() as running:
         yield running
+
+
+@pytest.fixture(params=["sync", "async"])
+def invoke(request):
+    """Call a runnable, once each way."""
+
+    def call(chain, *args, **kwargs):
+        if request.param == "sync":
+            return chain.invoke(*args, **kwargs)
+        return asyncio.run(chain.ainvoke(*args, **kwargs))
+
+    return call
+
+
+@pytest.fixture(params=["ours", "stock"])
+def kit(request):
+    """Builds a container's children, once from each library."""
+    from support.wiring import LIBRARIES, Kit
+
+    return Kit(LIBRARIES[request.param])

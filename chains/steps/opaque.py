@@ -38,7 +38,7 @@ class Opaque(Step):
         return list(self.chain.output_keys)
 
     def shape(self) -> Shape:
-        known = adoption.ancestor(type(self.chain))
+        known = adoption.ancestor(self.chain.__class__)
         if known and hasattr(self.chain, "_step_class"):  # a subclass of a wrapper
             shape = known.step_class.over(self.chain).but(checked=True).shape()
             shape = replace(shape, inputs=self.input_keys, outputs=self.output_keys)
@@ -89,9 +89,10 @@ class Opaque(Step):
         if run.place == "router" and self._defines(f"{prefix}route"):
             route = await run.call(chain, "route", given, callbacks=callbacks)
             return {"destination": route.destination, "next_inputs": route.next_inputs}
+        if run.place == "model" and self._defines(f"{prefix}predict"):
+            return {chain.output_key: await run.call(chain, "predict", callbacks, **given)}
         if run.takes_bare_value and self._defines(f"{prefix}run"):
             return {self.output_keys[0]: await run.call(chain, "run", given, callbacks=callbacks)}
-        result: Values
         options = {"return_only_outputs": True} if run.only_outputs else {}
         if not self._defines("acall" if run.is_async else "__call__"):
             result = await run.call(chain, "invoke", given, config, **options)
@@ -99,10 +100,12 @@ class Opaque(Step):
             result = await chain.acall(given, callbacks=callbacks, **options)
         else:
             result = chain(given, callbacks=callbacks, **options)
-        return result
+        return result  # type: ignore[no-any-return]
 
     def _defines(self, method: str) -> bool:
-        """Whether the user's own class, not LangChain's or ours, gives the chain this method."""
+        """Whether the user's own class or patch, not LangChain or we, gives the chain this method."""
+        if known := adoption.ancestor(self.chain.__class__):
+            return method in known.overridden(self.chain)
         owner = next((cls for cls in type(self.chain).__mro__ if method in vars(cls)), None)
         return not (owner is None or legacy_path(owner) or adoption.is_ours(owner))
 

@@ -48,7 +48,7 @@ async def async_chunks(run: Run, given: object) -> AsyncIterator[Values]:
 
 
 def _connect(run: Run, hand_over: Callable[[Values], Awaitable[None]]) -> None:
-    key, sent = run.step.main_key, 0
+    key, sent = run.step.main_key or "", 0
 
     async def send_token(token: str) -> None:
         nonlocal sent
@@ -62,7 +62,7 @@ def _connect(run: Run, hand_over: Callable[[Values], Awaitable[None]]) -> None:
         if rest or not sent:
             await hand_over(rest)
 
-    run.wants = [] if key is None else [Want(key, sink=send_token)]
+    run.wants = [Want(key, sink=send_token)] if key else []
     run.before_saving = send_rest
 
 

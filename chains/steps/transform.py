@@ -44,14 +44,13 @@ class Transform(Step):
 
     async def work(self, inputs: Values, run: Run) -> Values:
         guard = Guard(inputs, run) if self.checked and not run.takes_bare_value else None
-        outputs: Values
         if run.is_async and self.atransform_cb is not None:
             outputs = await self.atransform_cb(inputs)
         else:
             outputs = self.transform_cb(inputs)
         if guard:
             guard.check(outputs)
-        return outputs
+        return outputs  # type: ignore[no-any-return]  # the check of outputs explains any other
 
 
 @lru_cache(maxsize=1024)
