@@ -167,6 +167,8 @@ class LLMStep(Step):
         original = prompt.to_string() if reviews else ""
         while True:
             value, complaint = self.output_parser.parse_result(reply), None
+            if type(self.output_parser) is StrOutputParser:
+                value = str(value)  # 1.x gives a subclass, which yaml.safe_dump refuses
             for review in reviews:
                 if complaint := await review(Answer(value, original, was_cut_off(reply[0]))):
                     break

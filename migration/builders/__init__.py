@@ -4,6 +4,7 @@ from ...chains.steps import Conversation, LLMStep, Pipeline, SimplePipeline, Tra
 from ...routers.router import LLMRouter
 from ...routers.switch import PromptSwitch, Switch
 from .documents import MapRerankDocuments, RefineDocuments, StuffDocuments
+from .functions import as_async_function, as_function
 from .loaders import answer_from_documents, answer_with_sources, summarize_documents
 from .reduce import MapReduceDocuments, ReduceDocuments
 from .retrieval import ConversationalRetrieval, Retrieval, SourcedRetrieval
@@ -27,5 +28,7 @@ __all__ = [
     "Transform",
     "answer_from_documents",
     "answer_with_sources",
+    "as_async_function",
+    "as_function",
     "summarize_documents",
 ]
