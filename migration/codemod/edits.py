@@ -21,6 +21,7 @@ class Name(NamedTuple):
 RUNNABLE = Name("langchain_core.runnables", "Runnable")
 PASSTHROUGH = Name("langchain_core.runnables", "RunnablePassthrough")
 PICK = Name("langchain_core.runnables", "RunnablePick")
+LAMBDA = Name("langchain_core.runnables", "RunnableLambda")
 TO_TEXT = Name("langchain_core.output_parsers", "StrOutputParser")
 TEMPLATE = Name("langchain_core.prompts", "PromptTemplate")
 ITEMGETTER = Name("operator", "itemgetter")
@@ -113,3 +114,17 @@ class MethodValue(Edit):
 
     method: str
     pick: Key | None
+
+
+@dataclass(frozen=True)
+class Wrap(Edit):
+    """Replace `chain.method` by `function(chain<inner>)<outer>`."""
+
+    function: Name
+    inner: str = ""
+    outer: str = ""
+
+
+@dataclass(frozen=True)
+class EachRow(Edit):
+    """Replace `chain.apply(rows)` by a comprehension."""

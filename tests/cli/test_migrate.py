@@ -101,7 +101,7 @@ def test_a_chain_is_followed_across_cells(app, capsys):
     site = json.loads(capsys.readouterr().out)["sites"][0]
     assert (site["cell"], site["line"], site["plan"]) == (2, 5, "lcel")
     last = json.loads(notebook.read_text())["cells"][-1]
-    assert last == {**cells[-1], "source": "%time joke.invoke({\"topic\": 'dogs'})"}
+    assert last == {**cells[-1], "source": "%time joke.invoke({'topic': 'dogs'})"}
 
 
 def test_notes_point_at_lines_of_the_file_as_it_was(app, capsys):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -24,10 +25,12 @@ from .values import (
     Class,
     Constant,
     External,
+    Foreign,
     Function,
     Instance,
     Made,
     Method,
+    Partial,
     Place,
     Site,
     Value,
@@ -40,6 +43,9 @@ COMPOSERS = {
     *("RunnableParallel", "RunnableMap", "RunnableSequence", "RunnableBranch"),
     *("RunnablePassthrough", "RunnableWithMessageHistory", "add_routes"),
 }
+MODEL_COMES_FIRST = re.compile(
+    r"\.(from_(llm|chain_type|prompts|string)|load_\w+_chain|answer_\w+|summarize_documents)$"
+)
 TEXT_CALLS = {"run", "arun", "predict", "apredict"}
 
 
@@ -51,6 +57,7 @@ class Calls:
         self._heap = members.heap
         self._graph = members.heap.graph
         self._deferred = Deferred(self._heap, self.call)
+        self._applied: set[tuple[Partial, Place]] = set()
         self._callees: list[tuple[Cell, Watcher]] = []
 
     def call(self, callee: Cell, arguments: Arguments, place: Place) -> Cell:
@@ -61,6 +68,8 @@ class Calls:
             if value in seen:
                 return
             seen.add(value)
+            if isinstance(value, External):
+                self._note_model(value.dotted, arguments)
             if isinstance(value, (Function, Bound)):
                 self._enter(value, arguments).watch(
                     partial(self._return, value, arguments, place, result)
@@ -69,6 +78,11 @@ class Calls:
                 result.add(Instance(value))
                 self._facts.given_to[Instance(value)].update(arguments.keywords)
                 self._construct(value, arguments, place)
+            elif isinstance(value, Partial):
+                if (value, place) not in self._applied:  # a partial may hold itself
+                    self._applied.add((value, place))
+                    whole = value.arguments.then(arguments)
+                    result.take(self.call(value.callee, whole, place))
             elif isinstance(value, Instance):
                 self._members.load(self._graph.cell(value), "__call__", place).watch(call)
             elif isinstance(value, Chain):
@@ -78,7 +92,11 @@ class Calls:
                 is_bare = len(arguments.cells()) == len(arguments.positional) == 1
                 self._facts.method_calls[value.place].add("bare" if is_bare else "other")
                 result.add(SCALAR if _gives_text(value) else UNKNOWN)
-            elif isinstance(value, External) and (name := catalog.legacy_name(value.dotted)):
+            elif (
+                isinstance(value, External)
+                and (name := catalog.legacy_name(value.dotted))
+                and self._facts.cells.get(getattr(place.node, "func", place.node)) is callee
+            ):
                 site = Site(place, *name, is_wrapper=value.dotted.startswith("chainkeep."))
                 result.add(Chain(self._build(site, arguments)))
             elif not (
@@ -91,6 +109,11 @@ class Calls:
         callee.watch(call)
         self._callees.append((callee, call))
         return result
+
+    def _note_model(self, callee: str, arguments: Arguments) -> None:
+        if catalog.is_langchain(callee) or callee.startswith("chainkeep."):
+            first = arguments.positional[:1] if MODEL_COMES_FIRST.search(callee) else []
+            self._facts.given_as_models += filter(None, [arguments.keywords.get("llm"), *first])
 
     def call_the_unresolved(self) -> bool:
         """Take each call that has found no callee for one of unseen code. Say if there were any."""
@@ -177,7 +200,7 @@ class Calls:
         escape = Escape("passed", *place)
         given = dict(arguments.keywords)
         unplaced = [*arguments.positional, *arguments.starred, *arguments.spread]
-        if built.is_record and not built.node.bases:
+        if built.is_row or (built.is_record and not built.node.bases):
             given.update(zip(built.declared, arguments.positional))
             unplaced = unplaced[len(arguments.positional) :]
         for cell in unplaced:
@@ -190,7 +213,7 @@ class Calls:
                 self._heap.escape(cell, escape)
 
         def check(ancestor: Value) -> None:
-            if may_use_fields(ancestor):
+            if may_use_fields(ancestor, built):
                 for cell in given.values():
                     self._heap.escape(cell, escape)
 
@@ -238,7 +261,7 @@ class Calls:
             result.add(Made("langchain_core.runnables.RunnableBinding", call, name))
         elif isinstance(callee, External):
             name = catalog.class_name(callee.dotted)
-            result.add(Made(callee.dotted, call) if is_made else UNKNOWN)
+            result.add(Made(callee.dotted, call) if is_made else Foreign(callee.dotted))
         else:
             result.add(UNKNOWN)
         escape = Escape("passed", *place)
@@ -248,6 +271,8 @@ class Calls:
         def lose(value: Value) -> None:
             if not (isinstance(value, ChainMethod) and name in ONE_ARGUMENT_CALLERS):
                 self._heap.lose(escape, value)
+                if isinstance(value, ChainMethod) and is_made:
+                    self._facts.method_calls[value.place].add("described")
 
         for cell in arguments.cells():
             if name in COMPOSERS and isinstance(callee, External):

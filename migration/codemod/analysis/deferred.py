@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from .facts import Escape
 from .graph import Cell
 from .heap import Heap, last_name
-from .values import UNKNOWN, Arguments, External, Made, Method, Place, Value
+from .values import (
+    UNKNOWN,
+    Arguments,
+    Chain,
+    External,
+    Made,
+    Method,
+    Partial,
+    Place,
+    Value,
+)
 
+FIELD = re.compile(r"dataclasses\.field|.*pydantic.*\.(Field|PrivateAttr)")
 EXECUTOR = Made("concurrent.futures.ThreadPoolExecutor")
 
 
@@ -28,10 +40,20 @@ class Deferred:
         elif name == "threading.Thread" and "target" in arguments.keywords:
             self._thread(arguments.keywords, place)
             result.add(UNKNOWN)
+        elif FIELD.fullmatch(name):
+            self._field(arguments, place, result)
         elif not given:
             return False
         elif name == "asyncio.to_thread":
             result.take(self._call(given[0], arguments._replace(positional=given[1:]), place))
+        elif name == "functools.partial":
+            self._partial(arguments, place, result)
+        elif name == "functools.reduce" and given[1:]:
+            items = heap.each(given[1])
+            result.take(given[2] if given[2:] else items)
+            result.take(self._call(given[0], Arguments([result, items], [], {}, []), place))
+        elif name in ("builtins.sorted", "builtins.min", "builtins.max") and not given[1:]:
+            self._order(name, arguments, place, result)
         elif callee is UNKNOWN and last_name(place.node) == "run_in_executor" and given[1:]:
             result.take(self._call(given[1], arguments._replace(positional=given[2:]), place))
         elif name == "submit":
@@ -43,12 +65,45 @@ class Deferred:
             if is_dict and len(arguments.cells()) > 1:
                 return False
             result.add(box := heap.box(place.node, is_dict))
-            items = Arguments(list(map(heap.each, given[1:])), [], {}, [])
-            returned = self._call(given[0], items, place)
+            row = Arguments(list(map(heap.each, given[1:])), [], {}, [])
+            returned = self._call(given[0], row, place)
             heap.put(box, UNKNOWN, returned)
         else:
             return False
         return True
+
+    def _field(self, arguments: Arguments, place: Place, result: Cell) -> None:
+        options = arguments.keywords
+        for default in filter(None, [*arguments.positional[:1], options.get("default")]):
+            result.take(default)
+        if factory := options.get("default_factory"):
+            result.take(self._call(factory, Arguments([], [], {}, []), place))
+
+    def _partial(self, arguments: Arguments, place: Place, result: Cell) -> None:
+        first, *others = arguments.positional
+        bound = Partial(self._heap.graph.cell(), arguments._replace(positional=others))
+
+        def bind(callee: Value) -> None:
+            # A chain's edits are made where it is built or called, which would not be here.
+            if isinstance(callee, (External, Chain)):
+                for value in callee, bound:
+                    self._heap.lose(Escape("passed", *place), value)
+                callee = UNKNOWN
+            bound.callee.add(callee)
+
+        first.watch(bind)
+        result.add(bound)
+
+    def _order(self, name: str, arguments: Arguments, place: Place, result: Cell) -> None:
+        items = self._heap.each(arguments.positional[0])
+        if key := arguments.keywords.get("key"):
+            self._call(key, Arguments([items], [], {}, []), place)
+        if name == "builtins.sorted":
+            result.add(box := self._heap.box(place.node))
+            box.rest.take(items)
+        else:
+            for cell in filter(None, [items, arguments.keywords.get("default")]):
+                result.take(cell)
 
     def _thread(self, options: dict[str, Cell], place: Place) -> None:
         spread = [options["kwargs"]] if "kwargs" in options else []

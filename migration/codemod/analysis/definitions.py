@@ -17,7 +17,7 @@ from .heap import last_name
 from .members import Members
 from .project import Module
 from .scopes import Scope
-from .values import UNKNOWN, Class, External, Function, Instance, Value
+from .values import UNKNOWN, Arguments, Class, External, Function, Instance, Place, Value
 
 PROPERTIES = {"property", "cached_property"}
 # Decorators that leave a function's arguments and result as they are.
@@ -25,6 +25,7 @@ TRANSPARENT = {
     *PROPERTIES,
     *("staticmethod", "classmethod", "abstractmethod", "override", "overload", "wraps", "final"),
     *("cache", "lru_cache", "cache_resource", "experimental_singleton", "retry"),
+    *("contextmanager", "asynccontextmanager"),
 }
 RECORDS = {"dataclass", "define"}
 
@@ -49,19 +50,31 @@ class Definitions(Expressions, ABC):
         function = self._define(node, role)
         if node.returns:
             self.annotate(node.returns, function.returned)
-        for decorator in node.decorator_list:
+        cell = self.graph.cell(function)
+        for decorator in reversed(node.decorator_list):
             if last_name(decorator) not in TRANSPARENT:
-                named = decorator.func if isinstance(decorator, ast.Call) else decorator
-                self.facts.cells.get(named, self.graph.cell(UNKNOWN)).watch(
-                    partial(self._decorate, function)
-                )
-        self.bind(node.name, self.graph.cell(function))
+                cell = self._decorated(function, cell, decorator)
+        self.bind(node.name, cell)
 
     _AsyncFunctionDef = _FunctionDef
 
-    def _decorate(self, function: Function, decorator: Value) -> None:
-        if not (isinstance(decorator, Function) and _only_forwards(decorator.node)):
-            self.heap.lose(Escape("returned", self.module, function.node), function)
+    def _decorated(self, function: Function, inner: Cell, decorator: ast.expr) -> Cell:
+        result, is_method = self.graph.cell(), self.scope.kind == "class"
+
+        def decorate(value: Value) -> None:
+            is_own = isinstance(value, Function)
+            if isinstance(value, Function) and _only_forwards(value.node):
+                result.take(inner)
+            elif is_own and not is_method:
+                callee, place = self.facts.cells[decorator], Place(self.module, decorator)
+                result.take(self.calls.call(callee, Arguments([inner], [], {}, []), place))
+            else:
+                result.take(inner)
+                self.heap.escape(inner, Escape("returned", self.module, function.node))
+
+        named = decorator.func if isinstance(decorator, ast.Call) else decorator
+        self.facts.cells.get(named, self.graph.cell(UNKNOWN)).watch(decorate)
+        return result
 
     def _Lambda(self, node: ast.Lambda) -> Cell:
         return self.graph.cell(self._define(node, "function"))
@@ -110,7 +123,9 @@ class Definitions(Expressions, ABC):
         bases = graph.union(*map(self.evaluate, node.bases))
         scope = Scope(graph, "class", self.scope)
         defined = Class(node, scope, bases, graph.cell(), graph.cell(), Cells(graph))
-        defined.is_record = not RECORDS.isdisjoint(map(last_name, node.decorator_list))
+        defined.is_row = "NamedTuple" in map(last_name, node.bases)
+        marks = map(last_name, node.decorator_list)
+        defined.is_record = defined.is_row or not RECORDS.isdisjoint(marks)
         defined.ancestry.add(defined)
         self.defined.append(defined)
 

@@ -24,6 +24,8 @@ from .values import (
     Constant,
     External,
     Function,
+    Instance,
+    Made,
     Place,
     Scalar,
     Super,
@@ -32,6 +34,7 @@ from .values import (
 
 Comprehension = Union[ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp]
 SHARED_NAMES = re.compile(r"(?:global|nonlocal)[ \t]+([\w, \t]+)")
+CATCHERS = {"suppress", "raises", "assertRaises", "assertRaisesRegex"}
 HANDLERS = {kind: f"_{kind.__name__}" for kind in ast.expr.__subclasses__()}
 
 
@@ -90,11 +93,18 @@ class Expressions:
             self.assign(target.value, self.graph.cell(rest))
 
     def _store_item(self, target: ast.expr, keys: Cell, cell: Cell, owner: Value) -> None:
-        if not isinstance(owner, Box):
+        if isinstance(owner, Box):
+            owner.literal = None
+            keys.watch(lambda key: self.heap.put(owner, key, cell))
+        elif isinstance(owner, Instance):
+            self.call_method(owner, "__setitem__", [keys, cell], target)
+        else:
             self.heap.escape(cell, Escape("passed", self.module, target))
-            return
-        owner.literal = None
-        keys.watch(lambda key: self.heap.put(owner, key, cell))
+
+    def call_method(self, owner: Instance, name: str, given: list[Cell], node: ast.expr) -> Cell:
+        place = Place(self.module, node)
+        callee = self.members.load(self.graph.cell(owner), name, place)
+        return self.calls.call(callee, Arguments(given, [], {}, []), place)
 
     def _unpack(self, index: Value, part: Cell, whole: Value) -> None:
         if isinstance(whole, Box) and not whole.is_dict:
@@ -144,6 +154,10 @@ class Expressions:
                 part.rest.take(owner.items)
             elif isinstance(owner, Box):
                 keys.watch(lambda key: self.heap.get(owner, key, result))
+            elif isinstance(owner, Instance) and owner.of.is_row:
+                result.take(self.heap.each(self.graph.cell(owner)))
+            elif isinstance(owner, Instance):
+                result.take(self.call_method(owner, "__getitem__", [keys], node))
             elif isinstance(owner, Class) or is_plain_base(owner):
                 result.add(owner)  # a generic class
             elif owner != NONE:
@@ -172,6 +186,8 @@ class Expressions:
         if last_name(node) in ("patch", "object", "setattr"):
             target = ".".join(str(getattr(n, "value", None) or last_name(n)) for n in node.args[:2])
             self.facts.patches.append((place, target))
+        elif last_name(node) in CATCHERS:
+            self.module.caught.update(last_name(part) for a in node.args for part in ast.walk(a))
         return self.calls.call(callee, arguments, place)
 
     def _Starred(self, node: ast.Starred) -> Cell:
@@ -234,6 +250,8 @@ class Expressions:
                 result.add(Scalar(node))
             else:
                 result.add(UNKNOWN)
+                if isinstance(operator, ast.BitOr) and _is_prompt(value):
+                    self.facts.given_as_models.append(right)
                 if not isinstance(operator, ast.BitOr) and not isinstance(value, (External, Chain)):
                     self.heap.escape(right, Escape("passed", self.module, node))
 
@@ -271,3 +289,7 @@ class Expressions:
         return self.graph.cell(UNKNOWN)
 
     _YieldFrom = _Yield
+
+
+def _is_prompt(value: Value) -> bool:
+    return isinstance(value, Made) and "PromptTemplate" in value.dotted

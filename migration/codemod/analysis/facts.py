@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -13,10 +14,13 @@ from .. import catalog
 from .graph import Cell
 from .project import Module, Project
 from .scopes import Scope
-from .values import NONE, Box, External, Instance, Made, Place, Site, Value
+from .values import NONE, Box, External, Foreign, Instance, Made, Place, Site, Value
 
+# What a model may come from or inherit from, as anything else may.
+NO_MODEL = re.compile(r"^(builtins|abc|typing|pydantic|unittest)\.|\.loads?$")
 # How a chain got out of sight.
 Exit = Literal["passed", "returned", "inspected", "unread"]
+MethodCall = Literal["bare", "other", "unseen", "described"]
 
 
 class Escape(NamedTuple):
@@ -44,7 +48,8 @@ class Facts:
         # Each `chain.name`, `chain(...)` and `chain | ...`, with the cell that the chain is in.
         self.touches: dict[Place, Cell] = {}
         # For each `chain.run`, how it is called: "bare" is with one positional argument.
-        self.method_calls: dict[Place, set[Literal["bare", "other", "unseen"]]] = defaultdict(set)
+        # "described" is by LangChain, which may make a tool's schema from its signature.
+        self.method_calls: dict[Place, set[MethodCall]] = defaultdict(set)
         # For each call of a factory: the cell of each parameter, and that of its argument.
         self.factory_calls: dict[ast.AST, dict[Cell, Cell]] = {}
         self._arguments: dict[Cell, Cell] = {}
@@ -53,6 +58,7 @@ class Facts:
         self.escapes: dict[Site, Escape] = {}
         self.changed: set[Value] = set()  # LangChain objects that may be edited once made
         self.given_to: dict[Value, set[str]] = defaultdict(set)  # keywords, by what they make
+        self.given_as_models: list[Cell] = []
         self.patches: list[tuple[Place, str]] = []  # what tests replace, by its dotted name
 
     def tree(self, path: Path) -> ast.Module | None:
@@ -72,6 +78,13 @@ class Facts:
     def objects(self, node: ast.AST) -> list[Value]:
         """Return an expression's values without None, which stands for "not set yet"."""
         return [value for value in self.values(node) if value != NONE]
+
+    def foreign_models(self) -> set[str]:
+        """Return the paths of the outside classes and objects that are used as language models."""
+        values = [value for cell in self.given_as_models for value in cell]
+        values += [base for v in values if isinstance(v, Instance) for base in v.of.ancestry]
+        paths = {value.dotted for value in values if isinstance(value, (Foreign, External))}
+        return {path for path in paths if not NO_MODEL.search(path)}
 
     def is_model(self, node: ast.AST) -> bool:
         """Whether an expression is certainly a LangChain language model."""

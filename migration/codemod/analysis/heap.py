@@ -20,11 +20,13 @@ from .values import (
     Class,
     Constant,
     External,
+    Foreign,
     Function,
     Imported,
     Instance,
     Made,
     Method,
+    Partial,
     Scalar,
     Value,
 )
@@ -95,11 +97,25 @@ class Heap:
                 result.take(value.keys if value.is_dict else value.items)
             elif isinstance(value, (Constant, Scalar)):
                 result.add(SCALAR)
+            elif isinstance(value, Instance) and value.of.is_row:
+                for name in value.of.declared:
+                    result.take(value.of.fields[name])
+            elif isinstance(value, Instance) and "__iter__" in value.of.scope.bound:
+                self._member(value, "__iter__").watch(iterate)
             else:
                 result.add(UNKNOWN)
                 if isinstance(value, Chain):
                     self.lose(Escape("inspected"), value)
 
+        def iterate(method: Value) -> None:
+            if isinstance(method, Function) and method not in entered:
+                entered.add(method)
+                method.is_called = True
+                method.returned.watch(step)
+            else:
+                result.add(UNKNOWN)
+
+        entered: set[Function] = set()
         iterable.watch(step)
         return result
 
@@ -107,7 +123,7 @@ class Heap:
         cell.watch(partial(self.lose, escape))
 
     def lose(self, escape: Escape, value: Value) -> None:
-        if isinstance(value, (Constant, Scalar, External, Made)) or value in self._lost:
+        if isinstance(value, (Constant, Scalar, External, Made, Foreign)) or value in self._lost:
             return
         self._lost.add(value)
         if isinstance(value, Chain):
@@ -121,6 +137,9 @@ class Heap:
             self.put(value, UNKNOWN, self.graph.cell(UNKNOWN))
         elif isinstance(value, Method):
             self.lose(escape, value.owner)
+        elif isinstance(value, Partial):
+            for cell in value.callee, *value.arguments.cells():
+                self.escape(cell, escape)
         elif isinstance(value, Bound):
             self.lose(escape, value.function)
         elif isinstance(value, Function):

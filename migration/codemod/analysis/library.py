@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from functools import partial
 
 from .facts import Escape, Facts
@@ -15,6 +16,7 @@ from .values import (
     Arguments,
     Box,
     Chain,
+    Class,
     Constant,
     External,
     Imported,
@@ -22,6 +24,7 @@ from .values import (
     Made,
     Method,
     Place,
+    RowType,
     Scalar,
     Value,
 )
@@ -31,12 +34,13 @@ READERS = {
     *("print", "input", "len", "str", "repr", "format", "int", "float", "bool", "id", "round"),
     *("json.dumps", "pprint.pprint", "rich.print", "IPython.display.display", "display"),
     *("textwrap.dedent", "textwrap.fill", "inspect.cleandoc", "os.getenv", "os.environ.get"),
-    *("logging.debug", "logging.info", "logging.warning", "logging.error"),
+    *("logging.debug", "logging.info", "logging.warning", "logging.error", "functools.wraps"),
 }
 TEXT_WIDGETS = {"text_input", "text_area", "chat_input"}
-COPIERS = {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "tqdm.tqdm"}
-PASS_THROUGH = {"asyncio.run", "typing.cast"}
-DICTS = {"dict", "collections.OrderedDict"}
+COPIERS = {"list", "tuple", "set", "frozenset", "reversed", "iter", "tqdm.tqdm"}
+PASS_THROUGH = {"asyncio.run", "typing.cast", "copy.copy", "copy.deepcopy"}
+DICTS = {"dict", "collections.OrderedDict", "types.SimpleNamespace"}
+YAML_WRITER = re.compile(r"yaml\.(safe_)?dump(_all)?")
 SPLITTERS = {"split", "rsplit", "splitlines", "partition", "rpartition"}
 
 
@@ -52,9 +56,14 @@ class Library:
         """Follow a call, or return False if what it does is not known."""
         if isinstance(callee, Method):
             return self._method(callee, arguments, place, result)
+        if isinstance(callee, RowType) and not (arguments.starred or arguments.spread):
+            result.add(self._named_row(callee, arguments, place))
+            return True
         if not isinstance(callee, External):
             return False
         name = callee.dotted.removeprefix("builtins.")
+        if YAML_WRITER.fullmatch(name):
+            place.module.tells_types = True
         if name in READERS or (
             name.startswith("streamlit.") and name.rpartition(".")[2] in TEXT_WIDGETS
         ):
@@ -73,23 +82,28 @@ class Library:
         elif name in ("next", "random.choice") and given:
             for cell in [heap.each(given[0]), *given[1:]]:
                 result.take(cell)
-        elif name in COPIERS and "key" not in arguments.keywords:
+        elif name in COPIERS:
             result.add(self._listing(place, *map(heap.each, given[:1])))
         elif name == "enumerate" and given:
             result.add(self._rows(place, self._graph.cell(SCALAR), heap.each(given[0])))
         elif name == "zip":
             result.add(self._rows(place, *map(heap.each, given)))
+        elif name == "collections.namedtuple" and (names := _field_names(place.node)):
+            result.add(RowType(names))
         elif name in DICTS:
             result.add(box := heap.box(place.node, is_dict=True))
+            box.has_attributes = name == "types.SimpleNamespace"
             self._update(box, arguments)
         else:
             return False
         return True
 
     def _reflection(self, name: str, given: list[Cell], place: Place, result: Cell) -> bool:
-        assert isinstance(place.node, ast.Call)
+        nodes = place.node.args if isinstance(place.node, ast.Call) else []
+        if len(nodes) != len(given):  # it is called by way of `map` or the like
+            return False
         escape = Escape("inspected", *place)
-        texts = [getattr(node, "value", None) for node in place.node.args[:2]]
+        texts = [getattr(node, "value", None) for node in nodes[:2]]
         first, second, *_ = [text if isinstance(text, str) else None for text in [*texts, 0, 0]]
 
         def inspect(value: Value) -> None:
@@ -100,14 +114,43 @@ class Library:
             self._heap.lose(escape, value)
             self._heap.lose_members(escape, value)
 
-        if name in ("isinstance", "hasattr", "type", "callable") and given:
+        def test_against(kind: Value) -> None:
+            if isinstance(kind, Box):
+                kind.items.watch(test_against)
+            elif not (isinstance(kind, External) and kind.dotted.startswith("builtins.")):
+                given[0].watch(inspect)
+
+        def read_any(owner: Value) -> None:
+            if isinstance(owner, (Instance, Class)):
+                self._heap.member_names(owner, partial(read, self._graph.cell(owner)))
+            else:
+                open_up(owner)
+                result.add(UNKNOWN)
+
+        def read(owner: Cell, member: str) -> None:
+            if re.fullmatch(_pattern(nodes[1]), member):
+                result.take(self._members.load(owner, member, place))
+
+        def tell_type(value: Value) -> None:
+            place.module.tells_types |= value in (UNKNOWN, SCALAR)
+
+        if name == "isinstance" and given[1:]:
+            given[1].watch(test_against)
+        elif name in ("hasattr", "type", "callable") and given:
             given[0].watch(inspect)
+            if name == "type":
+                given[0].watch(tell_type)
         elif name == "getattr" and second:
             given[0].watch(inspect)
             for cell in [self._members.load(given[0], second, place), *given[2:]]:
                 result.take(cell)
             return True
-        elif name in ("getattr", "vars") and given:
+        elif name == "getattr" and given[1:]:
+            given[0].watch(read_any)
+            for cell in given[2:]:
+                result.take(cell)
+            return True
+        elif name == "vars" and given:
             given[0].watch(open_up)
         elif name == "setattr" and given:
             given[0].watch(partial(self._forget_field, second))
@@ -134,8 +177,9 @@ class Library:
                 owner.of.fields[field].add(UNKNOWN)
 
     def _method(self, method: Method, arguments: Arguments, place: Place, result: Cell) -> bool:
-        assert isinstance(place.node, ast.Call)
         owner, name = method.owner, method.name
+        if not isinstance(place.node, ast.Call):
+            return False
         if isinstance(owner, Box):
             return not arguments.starred and self._box_method(owner, name, arguments, place, result)
         if name == "as_retriever":
@@ -200,8 +244,37 @@ class Library:
             box.rest.take(cell)
         return box
 
+    def _named_row(self, kind: RowType, arguments: Arguments, place: Place) -> Box:
+        row = self._heap.box(place.node)
+        row.has_attributes = True
+        given = {**dict(zip(kind.names, arguments.positional)), **arguments.keywords}
+        for index, name in enumerate(kind.names):
+            for key in index, name:
+                self._heap.put(row, Constant(key), given.get(name, self._graph.cell(UNKNOWN)))
+        return row
+
     def _rows(self, place: Place, *columns: Cell) -> Box:
         row = self._heap.box((place.node, "row"))
         for index, column in enumerate(columns):
             self._heap.put(row, Constant(index), column)
         return self._listing(place, self._graph.cell(row))
+
+
+def _field_names(call: ast.expr) -> tuple[str, ...]:
+    """Return the fields in a call of `namedtuple`, if it spells them out."""
+    try:
+        names = ast.literal_eval(call.args[1])  # type: ignore[attr-defined]
+    except (ValueError, IndexError, TypeError):
+        return ()
+    return tuple(re.findall(r"\w+", names if isinstance(names, str) else repr(names)))
+
+
+def _pattern(name: ast.expr) -> str:
+    """Return what a computed name must match, as `cmd_.*` for `f"cmd_{verb}"`."""
+    if isinstance(name, ast.Constant):
+        return re.escape(str(name.value))
+    if isinstance(name, ast.BinOp) and isinstance(name.op, ast.Add):
+        parts = [name.left, name.right]
+    else:
+        parts = name.values if isinstance(name, ast.JoinedStr) else []
+    return re.sub(r"(\.\*)+", ".*", "".join(map(_pattern, parts))) or ".*"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from functools import partial
 
@@ -21,6 +22,7 @@ from .values import (
     Class,
     Constant,
     External,
+    Foreign,
     Function,
     Imported,
     Instance,
@@ -38,10 +40,14 @@ CHAIN_CALLS = {
 }
 # Dicts that a web framework keeps for the application, and that it never looks into.
 SESSIONS = {"streamlit.session_state", "chainlit.user_session"}
-PLAIN_BASES = {"object", "ABC", "Generic", "Protocol"}
+PLAIN_BASES = {"object", "ABC", "Generic", "Protocol", "NamedTuple"}
+# They take an object of any class as a field, and call none that a subclass declares.
+TOLERANT_BASES = {"Chain", "BaseTool", "BaseRetriever", "BaseCallbackHandler"}
+LOGGERS = {"logging.getLogger", "structlog.get_logger"}
+LOG_LEVELS = {"debug", "info", "warning", "error", "exception", "critical"}
 MADE_METHODS = {"partial", "bind", "with_config", "with_retry", "with_fallbacks", "submit", "map"}
 PROMPT_EDITS = {"messages", "append", "extend", "partial_variables"}
-DICT_METHODS = {*dir(dict), "set"}
+BOX_METHODS = {*dir(dict), "set", "_replace", "_asdict", "__dict__"}
 LONGEST_PATH = 8
 
 
@@ -80,10 +86,10 @@ class Members:
         elif isinstance(value, Chain):
             self.touch(place, owner)
             self._load_from_chain(value, name, place, result)
-        elif (
-            isinstance(value, Box) and value in self.sessions.values() and name not in DICT_METHODS
-        ):
+        elif isinstance(value, Box) and value.has_attributes and name not in BOX_METHODS:
             self.heap.get(value, Constant(name), result)
+        elif isinstance(value, Foreign) and value.dotted in LOGGERS and name in LOG_LEVELS:
+            result.add(External("builtins.print"))
         elif isinstance(value, (Box, Scalar, Constant)):
             if value != NONE:
                 result.add(Method(value, name))
@@ -91,7 +97,7 @@ class Members:
             result.add(Method(value, name))
         else:
             result.add(UNKNOWN)
-            if value is UNKNOWN:
+            if value is UNKNOWN or isinstance(value, Foreign):
                 self.heap.ask_unknown(name, Escape("inspected", *place))
             elif name in PROMPT_EDITS:
                 self._facts.changed.add(value)
@@ -99,6 +105,7 @@ class Members:
     def external(self, dotted: str) -> Value:
         if dotted in SESSIONS:
             box = self.sessions[dotted.rpartition(".")[2]] = self.heap.box(dotted, is_dict=True)
+            box.has_attributes = True
             return box
         return External(dotted) if dotted.count(".") < LONGEST_PATH else UNKNOWN
 
@@ -200,14 +207,14 @@ class Members:
             if isinstance(member, Function) and member.role == "property":
                 self.heap.escape(cell, escape)
 
-        def to_base(ancestor: Value) -> None:
-            if may_use_fields(ancestor):
+        def to_base(own: Class, ancestor: Value) -> None:
+            if may_use_fields(ancestor, own):
                 self.heap.escape(cell, escape)
 
         def store(value: Value) -> None:
             if isinstance(value, Instance):
                 if name in catalog.PARTS or name in catalog.PART_COLLECTIONS:
-                    value.of.ancestry.watch(to_base)
+                    value.of.ancestry.watch(partial(to_base, value.of))
                 value.of.fields[name].take(cell)
                 self._class_member(value.of, name).watch(through_setter)
             elif isinstance(value, Class):
@@ -241,8 +248,11 @@ def is_plain_base(base: Value) -> bool:
     return isinstance(base, External) and base.dotted.rpartition(".")[2] in PLAIN_BASES
 
 
-def may_use_fields(base: Value) -> bool:
-    """Whether a base class may validate or call what a subclass declares. `Chain` does neither."""
-    if isinstance(base, External) and catalog.legacy_name(base.dotted) == ("Chain", None):
+def may_use_fields(base: Value, own: Class) -> bool:
+    """Whether a base class may refuse or call what its subclass `own` declares."""
+    name = base.dotted.rpartition(".")[2] if isinstance(base, External) else ""
+    if isinstance(base, External) and catalog.is_langchain(base.dotted) and name in TOLERANT_BASES:
         return False
+    if name == "BaseModel":
+        return "arbitrary_types_allowed=True" not in ast.unparse(own.node).replace(" ", "")
     return not (isinstance(base, Class) or is_plain_base(base))

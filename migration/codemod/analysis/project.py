@@ -28,6 +28,7 @@ class Module:
     importers: set[Module] = field(default_factory=set)
     exported: set[str] = field(default_factory=set)  # the names that other modules take from it
     caught: set[str] = field(default_factory=set)  # the exceptions that it names after `except`
+    tells_types: bool = False  # whether it may tell a subclass of str or dict from the real one
     error: str | None = None  # why it has no tree, once that has been asked for
 
     @cached_property

@@ -15,7 +15,7 @@ from .heap import last_name
 from .members import Members
 from .project import Module, Project
 from .scopes import Block
-from .values import UNKNOWN, Arguments, Box, External, Imported, Instance, Place, Value
+from .values import UNKNOWN, Box, External, Foreign, Imported, Instance, Place, Value
 
 LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
@@ -169,7 +169,7 @@ class Walker(Definitions):
                     if handler.type:
                         self.module.caught.update(map(last_name, ast.walk(handler.type)))
                     if handler.name:
-                        self.bind(handler.name, self.graph.cell(UNKNOWN))
+                        self.bind(handler.name, self.graph.cell(Foreign("builtins.Exception")))
                     self.run(handler.body)
                 branches.append(block)
         if node.finalbody:
@@ -185,19 +185,19 @@ class Walker(Definitions):
         for item in node.items:
             manager = self.evaluate(item.context_expr)
             if item.optional_vars:
-                place = Place(self.module, item.context_expr)
-                self.assign(item.optional_vars, self._entered(manager, method, place))
+                self.assign(item.optional_vars, self._entered(manager, method, item.context_expr))
         self.run(node.body)
 
     _AsyncWith = _With
 
-    def _entered(self, manager: Cell, method: str, place: Place) -> Cell:
+    def _entered(self, manager: Cell, method: str, node: ast.expr) -> Cell:
         result = self.graph.cell()
 
         def enter(value: Value) -> None:
             if isinstance(value, Instance):
-                callee = self.members.load(self.graph.cell(value), method, place)
-                result.take(self.calls.call(callee, Arguments([], [], {}, []), place))
+                result.take(self.call_method(value, method, [], node))
+            elif isinstance(value, Box):  # what a `@contextmanager` yields
+                result.take(value.items)
             else:
                 result.add(value if value == EXECUTOR else UNKNOWN)
 

@@ -52,6 +52,13 @@ class Made(NamedTuple):
     method: str | None = None
 
 
+class Foreign(NamedTuple):
+    """What any other outside class or function returned. It is unknown but for its origin."""
+
+    dotted: str
+    tag: str = "foreign"
+
+
 class Imported(NamedTuple):
     """A module of the project, or a folder of them."""
 
@@ -69,6 +76,14 @@ class Box:
     items: Cell  # all of the above
     keys: Cell
     literal: ast.expr | None = None  # the display that says all that it holds, until it is changed
+    has_attributes: bool = False  # whether `box.name` reads a slot, as in a SimpleNamespace
+
+
+class RowType(NamedTuple):
+    """What `namedtuple` returns."""
+
+    names: tuple[str, ...]
+    tag: str = "row type"
 
 
 @dataclass(eq=False)
@@ -95,6 +110,7 @@ class Class:
     ancestry: Cell  # itself and every base, near or far
     fields: Cells  # of its instances
     is_record: bool = False  # whether its constructor is made from its annotations
+    is_row: bool = False  # a NamedTuple
     declared: list[str] = field(default_factory=list)
     stored: set[str] = field(default_factory=set)  # by `self.name = ...`
     is_called: bool = False
@@ -162,3 +178,18 @@ class Arguments(NamedTuple):
 
     def cells(self) -> list[Cell]:
         return [*self.positional, *self.starred, *self.keywords.values(), *self.spread]
+
+    def then(self, later: Arguments) -> Arguments:
+        """Return these arguments followed by others."""
+        positional = self.positional + ([] if self.starred else later.positional)
+        starred = self.starred + (later.positional if self.starred else []) + later.starred
+        keywords = {**self.keywords, **later.keywords}
+        return Arguments(positional, starred, keywords, self.spread + later.spread)
+
+
+@dataclass(eq=False)
+class Partial:
+    """What `functools.partial` returns."""
+
+    callee: Cell
+    arguments: Arguments

@@ -8,10 +8,25 @@ from dataclasses import replace
 
 from .. import catalog
 from ..analysis import Facts
-from ..analysis.values import Site
-from ..edits import BUILDERS, RUNNABLE, Edit, Key, MethodValue, Name, Rename, Result, Retype
+from ..analysis.calls import TEXT_CALLS
+from ..analysis.values import Place, Site
+from ..edits import (
+    BUILDERS,
+    LAMBDA,
+    RUNNABLE,
+    EachRow,
+    Edit,
+    Key,
+    MethodValue,
+    Name,
+    Rename,
+    Result,
+    Retype,
+    Wrap,
+)
 from .invocations import ASYNC, GIVES_DICT, Invocation, read_call
-from .obstacles import MODEL_CHAINS
+from .literals import is_spread
+from .obstacles import MODEL_CHAINS, are_model_chains
 from .reasons import Obstacle
 from .shapes import Shapes
 from .uses import Access, Call, Handover, Hint, Use
@@ -42,6 +57,8 @@ class BuilderPlan:
             fits = kind and all(c.site.name == use.name and not c.is_part for c in use.chains)
             new = Name(BUILDERS, kind.builder) if kind and fits and not use.is_mixed else RUNNABLE
             return [Retype(use.place, use.name, new)]
+        if isinstance(use, Access):
+            return self._access(use)
         if not isinstance(use, (Call, Handover)) or use.method.endswith("invoke"):
             return []
         if isinstance(use, Handover):
@@ -63,9 +80,37 @@ class BuilderPlan:
             raise Obstacle("unclear-call", "its result is awaited elsewhere", *use.place)
         return [replace(edit, pick=key)]
 
+    def _access(self, use: Access) -> list[Edit]:
+        is_stream = use.name in ("stream", "astream")
+        if not (is_stream or (use.name == "apply" and not are_model_chains(use))):
+            return []
+        node, call = use.place.node, self._facts.parents[use.place.node]
+        if (
+            use.is_mixed
+            or not (isinstance(node, ast.Attribute) and (is_stream or _is_repeatable(node.value)))
+            or not (isinstance(call, ast.Call) and call.func is node)
+            or len(call.args) != 1
+            or is_spread(call)
+            or call.keywords
+            or "#" in (ast.get_source_segment(use.place.module.text, call) or "")
+        ):
+            raise Obstacle("unclear-call", f"its .{use.name} has unusual arguments", *use.place)
+        if is_stream:  # a legacy chain streams its whole result at once, and a builder its tokens
+            method = ".invoke" if use.name == "stream" else ".ainvoke"
+            return [Wrap(use.place, LAMBDA, method, f".{use.name}")]
+        return [EachRow(Place(use.place.module, call))]
+
     def _handover(self, use: Handover) -> Edit:
-        check_handover(self._facts, use)
         assert isinstance(use.place.node, ast.Attribute)
+        if not is_given_one_value(self._facts, use):
+            if use.method not in TEXT_CALLS:
+                raise Obstacle("unclear-call", f"its .{use.method} is used as a value", *use.place)
+            if "described" in self._facts.method_calls[use.place]:
+                raise Obstacle("passed-on", f"a tool is made from its .{use.method}", *use.place)
+            if use.method.endswith("run"):
+                self._output_key(use)
+            name = "as_async_function" if use.method in ASYNC else "as_function"
+            return Wrap(use.place, Name(BUILDERS, name))
         key = None if use.method in GIVES_DICT else self._key(use, use.place.node.value)
         return MethodValue(use.place, "ainvoke" if use.method in ASYNC else "invoke", key)
 
@@ -98,13 +143,9 @@ class BuilderPlan:
         return answers == {True}
 
 
-def check_handover(facts: Facts, use: Handover) -> None:
-    """Raise Obstacle unless the method is only ever given one positional argument."""
-    calls = facts.method_calls.get(use.place, ())
-    if "unseen" in calls:
-        raise Obstacle("passed-on", f"its .{use.method} is passed to unseen code", *use.place)
-    if "other" in calls or "predict" in use.method:
-        raise Obstacle("unclear-call", f"its .{use.method} is used as a value", *use.place)
+def is_given_one_value(facts: Facts, use: Handover) -> bool:
+    """Whether a method that is handed on is only ever called with one positional argument."""
+    return facts.method_calls[use.place] <= {"bare"} and "predict" not in use.method
 
 
 def is_discarded(facts: Facts, call: Invocation) -> bool:

@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass
 
 from ..analysis import Facts
-from ..analysis.values import Box, Constant, Place, Scalar
+from ..analysis.values import Box, Constant, Foreign, Place, Scalar
 from ..edits import Invoke
 from .literals import dict_keys
 from .reasons import Obstacle
@@ -14,6 +14,7 @@ from .uses import Call
 
 ASYNC = {"arun", "apredict", "apredict_and_parse", "acall", "ainvoke"}
 GIVES_DICT = {"__call__", "acall", "invoke", "ainvoke"}
+LOADED = set(map(Foreign, ("json.load", "json.loads", "yaml.load", "yaml.safe_load")))
 CONFIG = ("callbacks", "tags", "metadata")
 
 
@@ -111,6 +112,6 @@ def read_inputs(facts: Facts, given: ast.expr | None, keywords: list[ast.keyword
                 inputs.may_be_bare = True
             else:
                 inputs.may_be_anything = True
-                inputs.may_have_any_key |= not given
+                inputs.may_have_any_key |= not given or value in LOADED
         inputs.may_be_anything |= not facts.values(source)
     return inputs

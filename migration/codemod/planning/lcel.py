@@ -21,7 +21,7 @@ from ..edits import (
     Unindex,
 )
 from ..groups import Groups
-from .builder import check_handover, is_discarded
+from .builder import is_discarded, is_given_one_value
 from .invocations import ASYNC, Invocation, read_call
 from .lcel_inputs import check_callbacks, check_unknown_input, pass_inputs
 from .literals import flag, text
@@ -85,6 +85,8 @@ class LcelPlan:
             call = read_call(self._facts, use)
         except Obstacle as obstacle:
             raise Obstacle("inputs", obstacle.detail, *use.place) from None
+        if any(module.tells_types for module in (use.place.module, *use.place.module.importers)):
+            raise Obstacle("result", "LCEL's subclasses of str and dict may be noticed", *use.place)
         need = Need(call, [self._recipes[site] for site in use.sites])
         outputs_only = flag(self._facts, call.outputs_only)
         if outputs_only is None:
@@ -143,7 +145,8 @@ class LcelPlan:
         if isinstance(use, Hint) and not use.is_field:
             return Retype(use.place, use.name, RUNNABLE)
         if isinstance(use, Handover) and use.method.endswith("run"):
-            check_handover(self._facts, use)
+            if not is_given_one_value(self._facts, use):
+                raise Obstacle("inputs", f"its .{use.method} may be given keywords", *use.place)
             for site in use.sites:
                 recipe = self._recipes[site]
                 check_unknown_input(use.place, recipe, self._gives_dict(recipe))

@@ -6,11 +6,10 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .. import catalog
 from ..analysis import Facts
-from ..analysis.facts import contents
-from ..analysis.values import Box, Class, Constant, External, Instance, Made, Place, Value
+from ..analysis.values import Place
 from ..edits import Invoke
+from .handlers import ignore_chains
 from .invocations import Inputs, Invocation, read_inputs
 from .literals import dict_keys
 from .reasons import Obstacle
@@ -18,11 +17,6 @@ from .recipes import Recipe
 
 # A missing key is a ValueError in a legacy chain, and a KeyError or a TypeError in LCEL.
 KEY_ERRORS = {"ValueError", "KeyError", "LookupError", "TypeError"}
-# Handlers that take no notice of chains, so that they cannot tell one from a pipeline.
-MODEL_HANDLERS = {
-    *("BaseCallbackHandler", "AsyncCallbackHandler", "OpenAICallbackHandler"),
-    *("StreamingStdOutCallbackHandler", "AsyncIteratorCallbackHandler"),
-}
 
 
 def pass_inputs(
@@ -63,8 +57,10 @@ def _check_keys(place: Place, inputs: Inputs, recipe: Recipe) -> None:
         lacks_key = any(not set(needed).issubset(keys) for keys in given)
         if lacks_key or (inputs.may_be_bare and len(needed) != 1):
             raise Obstacle("inputs", "a call may lack an input", *place)
-    if needed is None or None in inputs.orders:
-        _check_uncaught(place)
+    if None in inputs.orders:
+        _check_uncaught(place, {*KEY_ERRORS, "Exception"})
+    elif needed is None:
+        _check_uncaught(place, KEY_ERRORS)
 
 
 def check_unknown_input(place: Place, recipe: Recipe, gives_dict: bool) -> None:
@@ -73,12 +69,12 @@ def check_unknown_input(place: Place, recipe: Recipe, gives_dict: bool) -> None:
     is_plain = recipe.kind == "model" and recipe.refused == {"stop"} and not recipe.refuses_extras
     if gives_dict or not has_one_input or not is_plain:
         raise Obstacle("inputs", "its input may be a dict or a bare value", *place)
-    _check_uncaught(place)
+    _check_uncaught(place, KEY_ERRORS)
 
 
-def _check_uncaught(place: Place) -> None:
+def _check_uncaught(place: Place, errors: set[str]) -> None:
     for module in place.module, *place.module.importers:
-        if module.caught & KEY_ERRORS:
+        if module.caught & errors:
             raise Obstacle("inputs", "the error for a missing input may be caught", *place)
 
 
@@ -105,16 +101,5 @@ def _as_bare(
 
 def check_callbacks(facts: Facts, call: Invocation, gives_dict: bool) -> None:
     for name, node in call.config.items():
-        handlers = list(contents(facts.cells[node]))
-        if name != "callbacks" or gives_dict or not all(map(_ignores_chains, handlers)):
+        if name != "callbacks" or gives_dict or not ignore_chains(facts, node):
             raise Obstacle("callbacks", f"a call is given {name}=", *call.use.place)
-
-
-def _ignores_chains(handler: Value) -> bool:
-    if isinstance(handler, Instance):
-        return all(map(_ignores_chains, handler.of.ancestry))
-    if isinstance(handler, Class):
-        return not any(name.startswith(("on_chain", "on_text")) for name in handler.scope.bound)
-    if isinstance(handler, (Made, External)):
-        return catalog.class_name(handler.dotted) in MODEL_HANDLERS
-    return isinstance(handler, (Box, Constant))

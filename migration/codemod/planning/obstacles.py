@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,12 +11,22 @@ from .. import catalog
 from ..analysis import Facts
 from ..analysis.facts import Escape
 from ..analysis.heap import last_name
-from ..analysis.values import Site
+from ..analysis.values import Place, Site
+from .handlers import read_class_names
+from .literals import argument
 from .reasons import Obstacle
 from .uses import Access, Call, Handover, Use
 
-RUNNABLE_METHODS = {
-    *("invoke", "ainvoke", "batch", "abatch", "stream", "astream", "astream_log", "astream_events"),
+METHODS = {
+    *(
+        "apply",
+        "invoke",
+        "ainvoke",
+        "batch",
+        "abatch",
+        "stream",
+        "astream",
+    ),
     *("with_config", "with_retry", "with_fallbacks", "with_listeners", "pick", "assign", "pipe"),
 }
 FIELDS = {
@@ -27,8 +38,9 @@ FIELDS = {
     *catalog.PARTS,
     *catalog.PART_COLLECTIONS,
 }
+STREAMING = re.compile(r"\.a?stream(_log|_events)?\(|add_routes\(")
 MODEL_CHAINS = ("LLMChain", "ConversationChain")
-MODEL_METHODS = {"apply", "aapply", "generate", "agenerate"}
+MODEL_METHODS = {"aapply", "generate", "agenerate"}
 
 
 def of_site(facts: Facts, site: Site) -> Obstacle | None:
@@ -40,6 +52,18 @@ def of_site(facts: Facts, site: Site) -> Obstacle | None:
         return Obstacle("no-builder", f"there is no builder for {title}")
     if escape := facts.escapes.get(site):
         return _of_escape(escape)
+    if site in facts.composed and _may_stream(facts.composed[site]):
+        return Obstacle("streamed", "LCEL that holds it may be streamed", *facts.composed[site])
+    return _of_handlers(facts, site.place, site.options.get("callbacks"))
+
+
+def _may_stream(place: Place) -> bool:
+    return any(STREAMING.search(module.text) for module in (place.module, *place.module.importers))
+
+
+def _of_handlers(facts: Facts, place: Place, *given: ast.expr | None) -> Obstacle | None:
+    if any(read_class_names(facts, node) for node in given if node):
+        return Obstacle("traced", "a handler reads the name of its class", *place)
     return None
 
 
@@ -83,27 +107,33 @@ def of_patches(facts: Facts) -> Iterator[tuple[Site, Obstacle]]:
             yield site, Obstacle("patched", f"{site.name} is patched", *found)
 
 
-def of_use(use: Use) -> Obstacle | None:
+def of_use(facts: Facts, use: Use) -> Obstacle | None:
+    if isinstance(use, Call):
+        given = [argument(use.node, "callbacks"), argument(use.node, "config", 1)]
+        if found := _of_handlers(facts, use.place, *given):
+            return found
     if isinstance(use, Access):
+        if use.name.startswith(("with_", "pick", "assign", "pipe")) and _may_stream(use.place):
+            return Obstacle("streamed", "LCEL that holds it may be streamed", *use.place)
         if not _has_attribute(use, use.name):
             return Obstacle("legacy-attribute", f"its .{use.name} is used", *use.place)
     elif isinstance(use, (Call, Handover)):
         if use.is_mixed and not use.method.endswith("invoke"):
             return Obstacle("mixed-values", "what is called may not be this chain", *use.place)
-        if "predict" in use.method and not _are_model_chains(use):
+        if "predict" in use.method and not are_model_chains(use):
             return Obstacle("failing-call", f"it has no {use.method}()", *use.place)
     return None
 
 
 def _has_attribute(use: Use, name: str) -> bool:
     if name in MODEL_METHODS:
-        return _are_model_chains(use)
+        return are_model_chains(use)
     if name in ("route", "aroute"):
         return all(chain.is_part or chain.site.name == "LLMRouterChain" for chain in use.chains)
-    if name in RUNNABLE_METHODS:
+    if name in METHODS:
         return isinstance(getattr(use.place.node, "ctx", None), ast.Load)
     return name in FIELDS
 
 
-def _are_model_chains(use: Use) -> bool:
+def are_model_chains(use: Use) -> bool:
     return all(chain.is_part or chain.site.name in MODEL_CHAINS for chain in use.chains)

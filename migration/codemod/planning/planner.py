@@ -70,7 +70,7 @@ class Planner:
             if found := found or lock(site.place.module):
                 kept[site] = found
         for use in uses:
-            if found := obstacles.of_use(use):
+            if found := obstacles.of_use(self._facts, use):
                 kept.update({site: found for site in use.sites if site not in kept})
         hindrance = Obstacle("neighbour", "a chain that it works with is kept")
         if not kept:

@@ -19,6 +19,8 @@ KEPT = {
     "legacy-attribute": "The builders have no such attribute. Do without it.",
     "unclear-call": "Call it with one value, one dict or keywords, and name its output_key.",
     "failing-call": "That call raises an error today. Mend it first.",
+    "streamed": "A builder would stream tokens, where it gave one dict. Use to_lcel() for that.",
+    "traced": "A handler would see another name. Log with ChainLogger in its place.",
     "patched": "A test replaces the class by its name. Pass the chain in instead.",
     "unread-file": "Make that file parse on this Python.",
     "not-selected": "A chain changes with all its uses. Migrate a path that holds them all.",

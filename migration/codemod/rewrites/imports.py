@@ -56,11 +56,11 @@ class Imports:
         while isinstance(root, (ast.Call, ast.Attribute)):
             root = root.func if isinstance(root, ast.Call) else root.value
         names = [root.id] if isinstance(root, ast.Name) else re.findall(r"\w+", ast.unparse(root))
-        scope = self._facts.scopes[place.node]
         names = [
             name for name in names if len(names) == 1 or name in catalog.KINDS or "Chain" in name
         ]
-        own = [statement for name in names for statement in scope.owner(name).imports.get(name, ())]
+        scope = self._facts.scopes.get(place.node)
+        own = [s for name in names if scope for s in scope.owner(name).imports.get(name, ())]
         above = [
             s for s in own or self._statements if s in self._top_level and s.lineno <= root.lineno
         ]

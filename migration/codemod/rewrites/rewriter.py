@@ -16,6 +16,7 @@ from .. import edits
 from ..analysis import Facts
 from ..analysis.project import Module
 from . import (
+    each_row,
     invoke,
     keyed_pipe,
     method_value,
@@ -25,11 +26,13 @@ from . import (
     retype,
     simple_pipe,
     unindex,
+    wrap,
 )
 from .imports import Imports
 from .writer import NotRewritable, Writer, in_place_of
 
 RULES: dict[type[edits.Edit], Callable[[Any, Any, Writer], cst.BaseExpression]] = {
+    edits.EachRow: each_row.apply,
     edits.Invoke: invoke.apply,
     edits.KeyedPipe: keyed_pipe.apply,
     edits.MethodValue: method_value.apply,
@@ -39,6 +42,7 @@ RULES: dict[type[edits.Edit], Callable[[Any, Any, Writer], cst.BaseExpression]] 
     edits.Retype: retype.apply,
     edits.SimplePipe: simple_pipe.apply,
     edits.Unindex: unindex.apply,
+    edits.Wrap: wrap.apply,
 }
 PIPES = (edits.KeyedPipe, edits.ModelPipe, edits.SimplePipe)
 Span = tuple[int, int, int, int]

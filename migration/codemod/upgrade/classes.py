@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from . import table
@@ -41,7 +41,9 @@ def pydantic_name(file: File, node: ast.AST) -> str | None:
 
 
 class Classes:
-    def __init__(self, files: Iterable[File]) -> None:
+    def __init__(self, files: Iterable[File], is_model: Callable[[str], bool]) -> None:
+        """`is_model` says whether an outside class that the table lacks is a language model."""
+        self._is_model = is_model
         self.of_file: dict[File, list[Class]] = {}
         self._by_name: dict[str, list[Class]] = {}
         for file in files:
@@ -95,12 +97,16 @@ class Classes:
 
     def is_langchain_model(self, own: Class) -> bool:
         """Tell whether a class is a pydantic model by way of a LangChain class."""
-        return self.inherits(own, WRAPPER) or not self.kinds(own).issubset(PLAIN_KINDS)
+        if self.inherits(own, WRAPPER) or not self.kinds(own).issubset(PLAIN_KINDS):
+            return True
+        return any(map(self._is_model, filter(None, self._base_paths(own))))
 
     def inherits(self, own: Class, origin: re.Pattern[str]) -> bool:
         """Tell whether a class has an ancestor whose import path starts with `origin`."""
-        paths = (m.file.scopes.path(base) or "" for m in self.lineage(own) for base in _bases(m))
-        return any(map(origin.match, paths))
+        return any(map(origin.match, self._base_paths(own)))
+
+    def _base_paths(self, own: Class) -> list[str]:
+        return [m.file.scopes.path(base) or "" for m in self.lineage(own) for base in _bases(m)]
 
 
 def kind_of(path: str | None) -> str:

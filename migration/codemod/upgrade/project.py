@@ -54,7 +54,8 @@ class Project:
     @cached_property
     def classes(self) -> Classes:
         paths = (path for path, text in self.texts.items() if re.search(r"\bclass\s", text))
-        return Classes(filter(None, map(self.file, paths)))
+        files = filter(None, map(self.file, paths))
+        return Classes(files, lambda path: path in self.receivers.foreign_models)
 
     @cached_property
     def receivers(self) -> Receivers:

@@ -9,13 +9,24 @@ from pathlib import Path
 
 from .. import catalog
 from ..analysis import analyse
-from ..analysis.values import UNKNOWN, Chain, Class, External, Function, Instance, Made, Value
+from ..analysis.values import (
+    UNKNOWN,
+    Chain,
+    Class,
+    External,
+    Foreign,
+    Function,
+    Instance,
+    Made,
+    Value,
+)
 from . import table
 from .file import canonical_path
 from .pydantic_models import last_name
 
 UNSEEN, OTHER = "unseen", "other"
 SORTS = ("chat", "llm", "model", "retriever", "tool")
+MODEL_WORDS = re.compile("Chat|LLM|Llm|AI")
 STAR_IMPORT = re.compile(r"(?m)^([ \t]*from (langchain[\w.]*) import )\*")
 
 
@@ -23,6 +34,7 @@ class Receivers:
     def __init__(self, texts: Mapping[Path, str], root: Path) -> None:
         self._facts = analyse({path: _without_stars(text) for path, text in texts.items()}, root)
         self._annotations = {found.annotated: found.names for found in self._facts.annotations}
+        self.foreign_models = self._facts.foreign_models()
         self._nodes: dict[Path, dict[object, ast.AST]] = {}
 
     def sorts(self, path: Path, node: ast.expr, method: str) -> set[str]:
@@ -56,19 +68,27 @@ class Receivers:
     def _sort(self, value: Value, method: str) -> str:
         if isinstance(value, Instance):
             return self._sort_of_class(value.of, method)
+        if isinstance(value, Foreign) or (isinstance(value, External) and method != "__call__"):
+            if value.dotted in self.foreign_models:
+                return "model"
+            name = value.dotted.rpartition(".")[2]
+            is_class = isinstance(value, Foreign) and name[:1].isupper()
+            is_other = is_class and "predict" in method and not MODEL_WORDS.search(name)
+            return OTHER if is_other else UNSEEN
         if isinstance(value, Made):
             return UNSEEN if value.method else _stock_sort(value.dotted)
         if isinstance(value, Function):
             marks = (getattr(d, "func", d) for d in getattr(value.node, "decorator_list", ()))
             paths = _paths(v for mark in marks for v in self._facts.values(mark))
             return "tool" if "langchain_core.tools.tool" in map(canonical_path, paths) else OTHER
-        is_unseen = value is UNKNOWN or (isinstance(value, External) and method != "__call__")
-        return UNSEEN if is_unseen else OTHER
+        return UNSEEN if value is UNKNOWN else OTHER
 
     def _sort_of_class(self, value: Value, method: str) -> str:
         if not isinstance(value, Class):
             return _stock_sort(value.dotted) if isinstance(value, External) else OTHER
         sort = next((s for s in map(_stock_sort, _paths(value.ancestry)) if s in SORTS), OTHER)
+        if sort == OTHER and not self.foreign_models.isdisjoint(_paths(value.ancestry)):
+            sort = "model"
         overrides = any(isinstance(c, Class) and method in c.scope.bound for c in value.ancestry)
         # A retriever's override is renamed, so its callers change too.
         return OTHER if overrides and not (sort == "retriever" and "relevant" in method) else sort
@@ -87,7 +107,8 @@ def _without_stars(text: str) -> str:
 def _has_stock_llm(owner: Value) -> bool:
     """Tell whether `owner.llm` is the field that LangChain's own chains keep their model in."""
     bases = _paths(owner.of.ancestry) if isinstance(owner, Instance) else []
-    return isinstance(owner, Chain) or "LLMChain" in map(catalog.class_name, bases)
+    is_step = isinstance(owner, Foreign) and owner.dotted.startswith("chainkeep.")
+    return is_step or isinstance(owner, Chain) or "LLMChain" in map(catalog.class_name, bases)
 
 
 def _stock_sort(dotted: str) -> str:

@@ -38,6 +38,27 @@ FOLLOWED = {
     "to_thread": "import asyncio\nasyncio.to_thread(BUILD.run, 'a')",
     "decorator": "def timed(f):\n    def g(*args, **kwargs):\n        return f(*args, **kwargs)\n"
     "    return g\n@timed\ndef build():\n    return BUILD\nbuild().run('a')",
+    "wrapping decorator": "def d(f):\n    return lambda c: f(c)\n@d\ndef g(c):\n    c.run('a')\n"
+    "g(BUILD)",
+    "registry": "all = []\ndef add(f):\n    all.append(f)\n    return f\n@add\ndef g():\n"
+    "    return BUILD\nall[0]().run('a')",
+    "partial": "import functools\ndef f(c, x):\n    c.run(x)\nfunctools.partial(f, BUILD)('a')",
+    "reduce": "import functools\nfunctools.reduce(lambda x, c: c.run(x), [BUILD], 'a')",
+    "sorted": "for _, c in sorted({'a': BUILD}.items(), key=lambda p: p[0]):\n    c.run('a')",
+    "namespace": "import types\ntypes.SimpleNamespace(c=BUILD).c.run('a')",
+    "namedtuple": "import collections\ncollections.namedtuple('R', 'n c')(1, BUILD).c.run('a')",
+    "NamedTuple": "import typing\nclass R(typing.NamedTuple):\n    c: object\n(c,) = R(BUILD)\n"
+    "c.run('a')",
+    "field": "import dataclasses as d\n@d.dataclass\nclass A:\n"
+    "    c: object = d.field(default_factory=lambda: BUILD)\nA().c.run('a')",
+    "own mapping": "class A:\n    def __getitem__(self, key):\n        return BUILD\nA()[1].run('a')",
+    "own iterable": "class A:\n    def __iter__(self):\n        yield BUILD\n"
+    "for c in A():\n    c.run('a')",
+    "computed name": "class A:\n    a_step, other = BUILD, print\n"
+    "getattr(A(), input() + '_step').run('a')",
+    "yielding manager": "import contextlib\n@contextlib.contextmanager\ndef f():\n    yield BUILD\n"
+    "with f() as c:\n    c.run('a')",
+    "logged": "import logging\nc = BUILD\nlogging.getLogger().info('%s', c)\nc.run('a')",
     "class alias": "Step = LLMChain\nStep(llm=llm, prompt=prompt).run('a')",
 }
 
@@ -45,7 +66,21 @@ KEPT = {
     "unknown function": ("passed-on", "import lib\nlib.serve(BUILD)"),
     "in a list": ("passed-on", "import lib\nchains = []\nlib.serve(chains)\nchains.append(BUILD)"),
     "unknown object": ("passed-on", "import lib\nlib.app().state.chain = BUILD"),
-    "bound method": ("passed-on", "import lib\nlib.serve(BUILD.run)"),
+    "described method": (
+        "passed-on",
+        "from langchain.tools import StructuredTool\nStructuredTool.from_function(BUILD.run)",
+    ),
+    "streamed": ("streamed", "(BUILD | print).stream('a')"),
+    "printing handler": (
+        "traced",
+        "from langchain.callbacks import StdOutCallbackHandler as H\n"
+        "BUILD.invoke('a', {'callbacks': [H()]})",
+    ),
+    "partial class": ("passed-on", "import functools\nfunctools.partial(BUILD, 'a')()"),
+    "strict model": (
+        "passed-on",
+        "import pydantic\nclass A(pydantic.BaseModel):\n    c: LLMChain\nA(c=BUILD)",
+    ),
     "callback": ("passed-on", "import lib\nlib.serve(lambda: BUILD)"),
     "undefined function": ("passed-on", "class A:\n    hook = None\nA().hook(BUILD)"),
     "setter": (
@@ -79,7 +114,7 @@ KEPT = {
     "replaced method": ("legacy-attribute", "c = BUILD\nc.run = print"),
     "star arguments": ("unclear-call", "BUILD.run(*input())"),
     "hidden callbacks": ("unclear-call", "BUILD.run(**{'topic': 'a', 'callbacks': []})"),
-    "method with keywords": ("unclear-call", "f = BUILD.run\nf(topic='a')"),
+    "method with keywords": ("unclear-call", "f = BUILD.acall\nf(inputs='a')"),
     "value and keywords": ("failing-call", "BUILD.run('a', topic='b')"),
     "patched": ("patched", "from unittest import mock\nmock.patch('main.LLMChain')\nBUILD"),
     "patched method": (

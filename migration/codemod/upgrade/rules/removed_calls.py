@@ -39,9 +39,14 @@ def apply(file: File, project: Project) -> None:
             sorts = (sorts - {"unseen"}) | {TELLING[method]}
         if sorts <= REMOVED[method] and ("tool" not in sorts or len(sorts) == 1):
             _rewrite(file, node, method, sorts.pop() if len(sorts) == 1 else "model", project)
-        elif sorts & REMOVED[method] or ("unseen" in sorts and method in TELLING):
+        elif sorts & REMOVED[method] or ("unseen" in sorts and _is_suspect(file, method)):
             message = f"where this is a LangChain object, its {method}() is gone: use invoke()"
             file.note(node, "removed-call", message)
+
+
+def _is_suspect(file: File, method: str) -> bool:
+    """Any function may be called, but `predict` beside LangChain's imports deserves a look."""
+    return method in TELLING or ("predict" in method and "langchain" in file.text.source)
 
 
 def _candidates(file: File) -> Iterator[tuple[ast.expr, ast.expr, str]]:
@@ -65,8 +70,9 @@ def _rewrite(file: File, node: ast.expr, method: str, sort: str, project: Projec
         reply = awaited if isinstance(awaited := parents[call], ast.Await) else None
     needs_message = method.endswith("predict_messages") and sort != "chat"
     if needs_message and (sort == "model" or reply is None):
-        message = f"{method}() is gone: invoke() gives a chat model's message, a text model's text"
-        return file.note(node, "removed-call", message)
+        message = f"{method}() is now invoke(), which gives a text model's reply as a string"
+        file.note(node, "removed-call", message)
+        needs_message = False  # messages nearly always go to a chat model
     if not text.is_placed(node):
         return file.note(node, "removed-call", f"{method}() is gone: use {new}()")
     if call and sort != "tool":

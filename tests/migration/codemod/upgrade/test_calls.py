@@ -51,8 +51,8 @@ def test_rewrites(before, after, upgraded):
 @pytest.mark.parametrize(
     "code",
     [
-        "def f(llm): return llm.predict(x), llm(x)",
-        "llm = Pipeline(); llm.predict(x), llm(x)",
+        "def f(llm): return llm(x)",
+        "import sklearn\nllm = sklearn.Pipeline(); llm.predict(x), llm(x)",
         "class Own(OpenAI):\n    def predict(self, x): ...\nOwn().predict(x)",
         "class Own:\n    def get_relevant_documents(self, q): ...\nOwn().get_relevant_documents(q)",
     ],
@@ -62,10 +62,28 @@ def test_a_name_alone_decides_nothing(code, upgraded):
     assert upgraded.notes == []
 
 
-@pytest.mark.parametrize("code", ["(llm if flag else load())(x)", "either.predict_messages(m)"])
+@pytest.mark.parametrize("code", ["(llm if flag else load())(x)", "def f(m): m.predict(x)"])
 def test_doubt_is_reported(code, upgraded):
     assert upgraded(HEAD + code) == HEAD + code
     assert upgraded.codes == ["removed-call"]
+
+
+def test_messages_to_a_model_of_either_kind_are_rewritten_and_reported(upgraded):
+    assert upgraded(HEAD + "either.predict_messages(m)") == HEAD + "either.invoke(m)"
+    assert upgraded.codes == ["removed-call"]
+
+
+def test_an_outside_class_is_a_model_if_it_is_used_as_one(upgraded):
+    new = upgraded("""
+        from langchain.memory import ConversationSummaryMemory
+        from vendor import Engine, Scorer
+        class Slow(Engine):
+            delay = 1
+        ConversationSummaryMemory(llm=Engine())
+        Engine()("a"), Slow()("b"), Scorer()("c"), Scorer().predict("d")
+    """)
+    assert "delay: int = 1" in new
+    assert 'Engine().invoke("a"), Slow().invoke("b"), Scorer()("c"), Scorer().predict("d")' in new
 
 
 def test_a_model_is_followed_from_another_file(upgraded):
