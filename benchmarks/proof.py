@@ -10,7 +10,7 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import PromptTemplate
 
-from chainkeep.migration.proof.comparison import compare
+from chainkeep.migration import compare
 
 from .harness import Ratio, best_times
 

@@ -81,16 +81,27 @@ def _compare(legacy: Any, candidate: Any, cases: list[Any]) -> Report:
             or memory.difference()
         )
         if report.difference:
-            break
+            report.notes = _advice_on_a_bare_value(before.result, after.result)
+            return report
         if before.error:
             failures.append((report.inputs, before, after))
     report.untaken_routes = routes.untaken()
     for number, before, after in failures[:1]:
         report.notes.append(f"Both failed on {count(len(failures), 'input')}. On input {number}:")
         report.notes += [f"  legacy {before}", f"  candidate {after}"]
-    if memory.holds_documents:
-        report.notes.append("Writes to vector store memory were compared, but not recalled.")
+    report.notes += memory.caveats()
     return report
+
+
+def _advice_on_a_bare_value(before: Any, after: Any) -> list[str]:
+    """`prompt | model | parser` returns one value where a legacy chain returns a dict."""
+    if after is None or not isinstance(before, dict):
+        return []
+    return [
+        f"The candidate returns only the value of {key!r}. If its callers expect that, "
+        f"compare it with legacy.pick({key!r})."
+        for key in [key for key, value in before.items() if value == after][-1:]
+    ]
 
 
 def _invoke(runnable: Any, case: Any) -> _Outcome:

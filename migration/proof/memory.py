@@ -10,12 +10,9 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Callable, Optional
 
-from langchain_core.chat_history import BaseChatMessageHistory
-
-from ...chains._compat import legacy
+from .contents import MEMORY_KINDS, content_of, does_its_own_saving, entities_of, fields_of, view_of
 from .differences import ABSENT, Difference, first_difference
 from .hooks import hooked
-from .plain import plain
 from .snapshot import Snapshot
 from .stores import HeldDocuments, HeldHistory, address, is_stored_history, is_vector_memory
 
@@ -28,8 +25,7 @@ _MEMORY_USES = {
     *_MEMORY_WRITES,
     *("load_memory_variables", "aload_memory_variables", "buffer", "clear", "aclear"),
 }
-# The fields in which stock memory keeps what it was told, as opposed to its settings.
-_CONTENT = ("messages", "buffer", "moving_summary_buffer", "entity_cache", "entities")
+_UNSEEN = {"turn": "(kept outside the memory object)"}
 
 
 @dataclass(eq=False)
@@ -37,7 +33,7 @@ class _Memory:
     holder: Any
     original: Snapshot
     content: dict[str, Any]  # at the start, for the other side's own memory to start from
-    twin: Optional["_Memory"] = None
+    is_replaced: bool = False
 
 
 @dataclass
@@ -45,12 +41,11 @@ class _State:
     start: dict[str, Any]
     end: dict[str, Any] = field(default_factory=dict)
     snapshot: Optional[Snapshot] = None
+    was_saved_to: bool = False
 
 
 class Sandbox:
     def __init__(self) -> None:
-        self.holds_documents = False
-        self._kinds = (legacy("schema.BaseMemory"), BaseChatMessageHistory)
         self._known: dict[int, _Memory] = {}
         self._stand_ins: dict[Any, tuple[Any, Any]] = {}
         self._legacy: dict[_Memory, _State] = {}
@@ -72,12 +67,12 @@ class Sandbox:
                 if state.snapshot:
                     state.snapshot.restore()
             with ExitStack() as hooks:
-                for kind, uses in zip(self._kinds, (_MEMORY_USES, _HISTORY_USES)):
+                for kind, uses in zip(MEMORY_KINDS, (_MEMORY_USES, _HISTORY_USES)):
                     hooks.enter_context(hooked(kind, uses, hook))
                 yield
             for memory, state in states.items():
-                state.end = self._view(memory.holder)
-                state.snapshot = Snapshot(memory.holder, apart=self._kinds)
+                state.end = view_of(memory.holder)
+                state.snapshot = Snapshot(memory.holder)
         finally:
             for memory in states:
                 memory.original.restore()
@@ -101,6 +96,16 @@ class Sandbox:
                 return difference
         return None
 
+    def caveats(self) -> list[str]:
+        notes = set()
+        for memory, written in _written(self._legacy).items():
+            if isinstance(memory.holder, HeldDocuments):
+                notes.add("Writes to vector store memory were compared, but not recalled.")
+            elif written is _UNSEEN:
+                kind = type(memory.holder).__name__
+                notes.add(f"What {kind} saves is kept elsewhere: it was not compared or undone.")
+        return sorted(notes)
+
     def _use(self, owner: Any, name: str, states: dict[_Memory, _State]) -> Any:
         """Note a use of memory, and return the object that is to serve it."""
         with self._lock:
@@ -110,14 +115,17 @@ class Sandbox:
             try:
                 holder = self._holder(owner, name)
                 if id(holder) not in self._known:
-                    original = Snapshot(holder, apart=self._kinds)
-                    self._known[id(holder)] = _Memory(holder, original, deepcopy(_content(holder)))
+                    original = Snapshot(holder)
+                    self._known[id(holder)] = _Memory(
+                        holder, original, deepcopy(content_of(holder))
+                    )
                 memory = self._known[id(holder)]
                 if memory not in states:
                     states[memory] = _State({})  # from here on it is put back, whatever happens
                     if states is self._candidate and memory not in self._legacy:
                         self._start_like_legacy(memory)
-                    states[memory].start = self._view(holder)
+                    states[memory].start = view_of(holder)
+                states[memory].was_saved_to |= name in _MEMORY_WRITES
                 return holder
             finally:
                 self._busy = False
@@ -128,11 +136,11 @@ class Sandbox:
             if key not in self._stand_ins:
                 self._stand_ins[key] = owner, HeldHistory(owner.messages)
         elif is_vector_memory(owner) and name in _MEMORY_WRITES:
-            key, self.holds_documents = id(owner), True
+            key = id(owner)
             self._stand_ins.setdefault(key, (owner, HeldDocuments(owner)))
         else:
             store = vars(owner).get("entity_store")
-            if store is not None and _entities(owner) is None:
+            if store is not None and entities_of(owner) is None:
                 raise UnsafeMemory(
                     f"compare cannot undo writes to a {type(store).__name__}: "
                     "give the memory an InMemoryEntityStore for the comparison"
@@ -145,56 +153,36 @@ class Sandbox:
         free = [
             other
             for other in self._legacy
-            if not other.twin
+            if not other.is_replaced
             and other not in self._candidate
             and other.content.keys() == memory.content.keys()
         ]
         if free:
-            twin = next((other for other in free if other.content == memory.content), free[0])
-            twin.twin = memory
-            for name, value in deepcopy(twin.content).items():
-                own = _content(memory.holder)[name]
+            kind = type(memory.holder)
+            twin = max(free, key=lambda m: (type(m.holder) is kind, m.content == memory.content))
+            twin.is_replaced = True
+            # In a class of the user's own, the content is whatever the legacy chain changed.
+            old, new = fields_of(twin.holder), fields_of(memory.holder)
+            changed = _written(self._legacy).get(twin, {}).keys() & old.keys() & new.keys()
+            start = {**{name: old[name] for name in changed}, **twin.content}
+            for name, value in deepcopy(start).items():
+                own = new[name]
                 if isinstance(own, (list, dict)):
                     own.clear()
                     own.extend(value) if isinstance(own, list) else own.update(value)
                 else:
-                    vars(memory.holder)[name] = value
-
-    def _view(self, holder: Any) -> dict[str, Any]:
-        """Return a memory's own data, without the models and other memory that it refers to."""
-        if isinstance(holder, BaseChatMessageHistory):
-            return {"messages": plain(_content(holder)["messages"])}
-        data = (str, int, float, list, dict, set, tuple)
-        fields = {**vars(holder), **_content(holder)}
-        if hasattr(fields.get("kg"), "get_triples"):
-            fields["kg"] = fields["kg"].get_triples()
-        return {
-            name: plain(value)
-            for name, value in fields.items()
-            if isinstance(value, data)
-            and not (isinstance(value, list) and any(isinstance(v, self._kinds) for v in value))
-        }
+                    setattr(memory.holder, name, value)
 
 
 class UnsafeMemory(BaseException):
     """Passes through the chain that met the memory, and leaves `compare` as a ValueError."""
 
 
-def _entities(memory: Any) -> Optional[dict[str, Any]]:
-    store = getattr(vars(memory).get("entity_store"), "store", None)
-    return store if isinstance(store, dict) else None
-
-
-def _content(holder: Any) -> dict[str, Any]:
-    if isinstance(holder, HeldHistory):
-        return {"messages": holder.stored}
-    fields = {**vars(holder), "entities": _entities(holder)}
-    return {name: fields[name] for name in _CONTENT if fields.get(name) is not None}
-
-
 def _written(states: dict[_Memory, _State]) -> dict[_Memory, dict[str, Any]]:
-    changes = {
-        memory: {name: value for name, value in state.end.items() if state.start.get(name) != value}
-        for memory, state in states.items()
-    }
-    return {memory: changed for memory, changed in changes.items() if changed}
+    found = {}
+    for memory, state in states.items():
+        if changed := {k: value for k, value in state.end.items() if state.start.get(k) != value}:
+            found[memory] = changed
+        elif state.was_saved_to and does_its_own_saving(memory.holder):
+            found[memory] = _UNSEEN
+    return found

@@ -36,7 +36,9 @@ def record(program: Program, target: Path, reuse: Optional[Path] = None) -> Reco
         return _save(recording.encode(redactor.clean), exchanges, run, path, target)
 
 
-def _save(content: bytes, exchanges: list[Exchange], run: Run, path: Path, target: Path) -> Recorded:
+def _save(
+    content: bytes, exchanges: list[Exchange], run: Run, path: Path, target: Path
+) -> Recorded:
     answered = any(reply.generations or reply.chunks or reply.vector for _, reply in exchanges)
 
     def unsaved(reason: str) -> str:

@@ -29,7 +29,7 @@ class Report:
     def __str__(self) -> str:
         if self.difference:
             shown = self.difference.describe(("legacy", "candidate"))
-            return f"Different on input {self.inputs}: {shown}"
+            return "\n".join([f"Different on input {self.inputs}: {shown}", *self.notes])
         lines = [
             f"Same on {count(self.inputs, 'input')} ({count(self.requests, 'model request')}). "
             "This holds for these inputs only."

@@ -4,70 +4,82 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from typing import Any, Callable, Optional
+from typing import Any, Callable, NamedTuple, Optional
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import ensure_config, merge_configs
 
+from ...chains._compat import LEGACY_PACKAGE
+from ...chains.steps import BaseSwitch
 from .hooks import hooked
 
 DEFAULT = "(default)"
+_STOCK = f"{LEGACY_PACKAGE}.chains.router.base.MultiRouteChain"
+_CONDITIONAL = "chainkeep.chains.flows.conditional.Conditional"
 
 
-@dataclass
-class _Router:
-    chain: Any
+class _Router(NamedTuple):
     label: str
-    taken: set[str] = field(default_factory=set)
-
-    def took(self, name: Optional[str]) -> None:
-        self.taken.add(str(name) if name in self.chain.destination_chains else DEFAULT)
+    untaken: list[str]
 
 
 class Routes:
     def __init__(self, chain: Any) -> None:
         self._routers: dict[Any, _Router] = {}
         for path, router in _routers_in(chain):
-            name = getattr(router, "name", None) or type(router).__name__
-            label = f"{name} at {path.lstrip('.')}" if path else name
-            self._routers.setdefault(_identity(router), _Router(router, label))
+            label = f"{_name(router)} at {path.lstrip('.')}" if path else _name(router)
+            self._routers.setdefault(_identity(router), _Router(label, _routes(router)))
 
     def untaken(self) -> dict[str, list[str]]:
-        found = {}
-        for router in self._routers.values():
-            default = [DEFAULT] * (router.chain.default_chain is not None)
-            routes = [*map(str, router.chain.destination_chains), *default]
-            found[router.label] = [route for route in routes if route not in router.taken]
-        return {label: routes for label, routes in found.items() if routes}
+        found: dict[str, list[str]] = {}
+        for label, routes in self._routers.values():
+            if routes:
+                found.setdefault(label, []).extend(routes)
+        return found
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         with ExitStack() as hooks:
-            # Unless it has been imported, none of our routers exists.
-            if ours := sys.modules.get("chainkeep.chains.steps.switch"):
-                hooks.enter_context(hooked(ours.BaseSwitch, {"choose"}, self._watch_choice))
-            for cls in {type(router.chain) for router in self._routers.values()}:
-                if not hasattr(cls, "choose") and not hasattr(cls, "_step_class"):
-                    hooks.enter_context(hooked(cls, {"invoke"}, self._watch_stock))
+            hooks.enter_context(hooked(BaseSwitch, {"choose"}, self._watch_switch))
+            for cls in _loaded(_CONDITIONAL):
+                hooks.enter_context(hooked(cls, {"hand_over", "settle"}, self._watch_branch))
+            for cls in _loaded(_STOCK):
+                hooks.enter_context(hooked(cls, {"invoke"}, self._watch_stock))
             yield
 
-    def _watch_choice(self, switch: Any, name: str, read: Callable[[], Any]) -> Any:
-        """Our wrappers and builders all choose here, however they were started."""
-        choose, router = read(), self._routers.get(_identity(switch))
+    def _took(self, router: Any, route: Optional[str]) -> None:
+        routes = _routes(router)
+        # One that only a function refers to is found now, and may be built anew for each input.
+        known = self._routers.get(_identity(router)) or self._routers.setdefault(
+            (_name(router), *routes), _Router(f"{_name(router)} in a function", routes[:])
+        )
+        taken = route if route in routes else DEFAULT
+        known.untaken[:] = [other for other in known.untaken if other != taken]
+
+    def _watch_switch(self, step: Any, name: str, read: Callable[[], Any]) -> Any:
+        """Our wrappers and builders all choose in a step, however they were started."""
+        choose = read()
 
         async def watched(*args: Any) -> Any:
             choice = await choose(*args)
-            if router:
-                router.took(choice[0])
+            self._took(step, choice[0])
             return choice
 
         return watched
 
+    def _watch_branch(self, step: Any, name: str, read: Callable[[], Any]) -> Any:
+        method = read()
+
+        def watched(choice: dict[str, str], *args: Any) -> Any:
+            self._took(step, choice["place"])
+            return method(choice, *args)
+
+        return watched
+
     def _watch_stock(self, chain: Any, name: str, read: Callable[[], Any]) -> Any:
-        invoke, router = read(), self._routers.get(_identity(chain))
+        invoke = read()
 
         def watched(input: Any, config: Any = None, **kwargs: Any) -> Any:
             listener = _Listener()
@@ -75,10 +87,10 @@ class Routes:
             try:
                 return invoke(input, config, **kwargs)
             finally:
-                if router and listener.children > 1:  # an unknown name starts no second child
-                    router.took(listener.choice)
+                if listener.children > 1:  # an unknown name starts no second child
+                    self._took(chain, listener.choice)
 
-        return watched
+        return invoke if hasattr(chain, "_step_class") else watched
 
 
 class _Listener(BaseCallbackHandler):
@@ -98,13 +110,32 @@ class _Listener(BaseCallbackHandler):
             self.choice = outputs.get("destination")
 
 
-def _identity(router: Any) -> tuple[int, int]:
-    """Before 0.3 a parent holds a shallow copy of each child, so one router may be several."""
-    return id(router.destination_chains), id(getattr(router, "default_chain", None))
+def _loaded(path: str) -> tuple[Any, ...]:
+    """Return the class, or nothing if it has not been imported and so has no instances."""
+    module, _, name = path.rpartition(".")
+    return (getattr(sys.modules[module], name),) if module in sys.modules else ()
+
+
+def _name(router: Any) -> str:
+    return router.name or getattr(router, "origin", "") or type(router).__name__
+
+
+def _routes(router: Any) -> list[str]:
+    if isinstance(router, _loaded(_CONDITIONAL)):
+        return list(router.paths())
+    return [*router.destination_chains, *[DEFAULT] * (router.default_chain is not None)]
+
+
+def _identity(router: Any) -> tuple[int, ...]:
+    """A step, and before 0.3 a parent, holds a shallow copy, so one router may be several."""
+    if isinstance(router, _loaded(_CONDITIONAL)):
+        return id(router.condition), id(router.then), id(router.branches)
+    return id(router.destination_chains), id(router.default_chain)
 
 
 def _routers_in(chain: Any) -> Iterator[tuple[str, Any]]:
-    pending, seen = deque([("", chain)]), set()
+    pending: deque[tuple[str, Any]] = deque([("", chain)])
+    seen = set()
     while pending:
         path, value = pending.popleft()
         if id(value) in seen:
@@ -115,6 +146,7 @@ def _routers_in(chain: Any) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, (list, tuple)):
             pending.extend((f"{path}[{index}]", item) for index, item in enumerate(value))
         elif isinstance(value, Runnable) and not isinstance(value, BaseLanguageModel):
-            if hasattr(value, "destination_chains") and hasattr(value, "default_chain"):
-                yield path, value
+            router = value._step() if hasattr(value, "_step_class") else value
+            if isinstance(router, (BaseSwitch, *_loaded(_CONDITIONAL), *_loaded(_STOCK))):
+                yield path, router
             pending.extend((f"{path}.{name}", item) for name, item in vars(value).items())

@@ -88,7 +88,9 @@ def _output_difference(
     return None
 
 
-def _ending_difference(before: Ending, after: Ending, raised: Optional[type]) -> Optional[Difference]:
+def _ending_difference(
+    before: Ending, after: Ending, raised: Optional[type]
+) -> Optional[Difference]:
     # As in `compare`, a subclass of the old exception counts as the same.
     if before == after or (raised and before.exception in [cls.__name__ for cls in raised.__mro__]):
         return None

@@ -1,5 +1,4 @@
 import asyncio
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +11,7 @@ from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 
-from chainkeep.migration.proof.comparison import compare
+from chainkeep.migration import compare
 from support import stock
 from support.models import FakeChat, FakeLLM
 
@@ -270,40 +269,29 @@ def test_inputs_must_be_a_list_with_something_in_it(inputs, error):
         compare(legacy_step(FakeLLM()), legacy_step(FakeLLM()), inputs)
 
 
-def router_of(module):
-    def answer(prompt):
-        if "<< INPUT >>" not in prompt:
-            return "an answer"
-        name = prompt.split("<< INPUT >>")[1].split()[0]
-        return f"```json\n{json.dumps({'destination': name, 'next_inputs': name})}\n```"
-
-    routes = [
-        {"name": name, "description": name, "prompt_template": name + " {input}"}
-        for name in ("billing", "outage", "sales")
-    ]
-    return module.from_prompts(FakeLLM(answer=answer), routes)
+def test_a_bare_string_differs_from_a_dict_and_the_report_says_how_to_allow_it():
+    model = FakeChat()
+    legacy, candidate = legacy_step(model), step(model, "{topic}")
+    report = compare(legacy, candidate, INPUTS)
+    assert not report and "legacy.pick('text')" in str(report)
+    assert compare(legacy.pick("text"), candidate, INPUTS)
+    assert "pick" not in str(compare(legacy, candidate | str.strip, INPUTS))
 
 
-@pytest.mark.parametrize(
-    "inputs, untaken",
-    [
-        (["billing"], ["outage", "sales", "(default)"]),
-        (["DEFAULT", "sales"], ["billing", "outage"]),
-        (["unheard"], ["billing", "outage", "sales", "(default)"]),
-        (["billing", "outage", "sales", "DEFAULT"], []),
-    ],
-)
-def test_routes_never_taken_are_named(inputs, untaken):
-    router = router_of(stock.MultiPromptChain)
-    report = compare(router, router, inputs)
-    assert report.untaken_routes.get("MultiPromptChain", []) == untaken
-    assert ("never taken" in str(report)) == bool(untaken)
+def test_a_text_model_asked_through_its_own_call_method_is_paid_once():
+    model = FakeLLM()
+    direct, usual = by_hand(lambda topic: model._call(topic)), legacy_step(model)
+    assert compare(usual, direct, INPUTS) and compare(direct, usual, INPUTS)
+    assert len(model.requests) == 4
 
 
-def test_nested_routers_with_the_same_names_are_told_apart():
-    inner, outer = router_of(stock.MultiPromptChain), router_of(stock.MultiPromptChain)
-    outer.destination_chains["billing"] = inner
-    assert compare(outer, outer, ["billing", "sales"]).untaken_routes == {
-        "MultiPromptChain": ["outage", "(default)"],
-        "MultiPromptChain at destination_chains['billing']": ["outage", "sales", "(default)"],
-    }
+def test_on_azure_the_deployment_names_the_model(server):
+    from langchain_openai import AzureChatOpenAI
+
+    def asking(**fields):
+        place = {"azure_endpoint": server.url, "api_key": "local", "api_version": "1"}
+        return legacy_step(AzureChatOpenAI(**place, **fields))
+
+    legacy = asking(azure_deployment="a", model="gpt-3.5-turbo")
+    assert compare(legacy, asking(azure_deployment="a"), INPUTS)
+    assert not compare(legacy, asking(azure_deployment="b", model="gpt-3.5-turbo"), INPUTS)

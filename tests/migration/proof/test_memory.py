@@ -1,3 +1,6 @@
+from collections import deque
+from typing import Any
+
 import pytest
 from langchain_community.chat_message_histories import FileChatMessageHistory
 from langchain_core.chat_history import InMemoryChatMessageHistory
@@ -7,10 +10,47 @@ from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, Prom
 from langchain_core.runnables import RunnableLambda
 from langchain_core.runnables.history import RunnableWithMessageHistory
 
-from chainkeep.migration.proof.comparison import compare
+from chainkeep.chains import LLMChain
+from chainkeep.migration import compare, to_lcel
+from chainkeep.migration.proof.contents import MEMORY_KINDS
 from chainkeep.migration.proof.plain import plain
 from support import stock
+from support.lines import LINE
 from support.models import FakeChat, FakeLLM
+
+if LINE in ("0.1", "0.2"):
+    from langchain_core.pydantic_v1 import PrivateAttr
+else:
+    from pydantic import PrivateAttr
+
+
+class Diary:
+    def __init__(self):
+        self.turns = []
+
+
+class Own(MEMORY_KINDS[0]):
+    """Keeps its turns in the place that `kept_in` names."""
+
+    kept_in: str
+    queue: Any
+    diary: Any
+    _private = PrivateAttr(default_factory=list)
+
+    memory_variables = property(lambda self: ["history"])
+
+    def turns(self):
+        return {"deque": self.queue, "helper": self.diary.turns}.get(self.kept_in, self._private)
+
+    def load_memory_variables(self, inputs):
+        return {"history": "|".join(self.turns())}
+
+    def save_context(self, inputs, outputs):
+        self.turns().append(outputs["text"])
+
+    def clear(self):
+        self.turns().clear()
+
 
 PROMPT = PromptTemplate.from_template("{history}\nUser: {input}")
 TURNS = [{"input": "one"}, {"input": "two"}, {"input": "three"}]
@@ -30,6 +70,10 @@ MEMORIES = {
             stock.ConversationSummaryMemory(llm=FakeLLM(), memory_key="gist", input_key="input"),
         ]
     ),
+    **{
+        f"own {place}": lambda place=place: Own(kept_in=place, queue=deque(), diary=Diary())
+        for place in ("deque", "helper", "private")
+    },
 }
 
 
@@ -70,6 +114,27 @@ def test_a_dropped_or_changed_write_is_caught_on_the_last_input(kind, shared, sa
     assert not compare(
         chain, by_hand(chain.memory if shared else MEMORIES[kind](), save), TURNS[:1]
     )
+
+
+# Stock puts the repr of a list of messages in a text prompt, and the wrappers do not.
+@pytest.mark.parametrize("kind", [kind for kind in MEMORIES if kind != "messages"])
+def test_stock_the_wrapper_and_lcel_agree(kind):
+    chain = legacy(MEMORIES[kind]())
+    chain.invoke({"input": "earlier"})
+    wrapped = LLMChain(llm=FakeLLM(), prompt=PROMPT, memory=MEMORIES[kind]())
+    for candidate in to_lcel(chain), wrapped, to_lcel(wrapped):
+        report = compare(chain, candidate, TURNS)
+        assert report and not report.notes
+
+
+def test_a_write_that_cannot_be_seen_is_still_missed_if_dropped():
+    class Remote(Own):
+        def turns(self):
+            return []
+
+    chain = legacy(Remote(kept_in="", queue=None, diary=None))
+    assert "not compared or undone" in str(compare(chain, by_hand(chain.memory), TURNS))
+    assert not compare(chain, by_hand(chain.memory, None), TURNS)
 
 
 def test_the_report_says_what_became_of_the_write():
