@@ -37,8 +37,8 @@ class Switch(BaseSwitch):
         settle_retries(self)
         super()._built()
 
-    def router(self) -> Step:
-        router = super().router()
+    def fitted_router(self) -> Step:
+        router = super().fitted_router()
         if self.max_retries is None:
             return router
         if "next_inputs" not in router.output_keys:  # a plain chain that names the route

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -96,8 +95,8 @@ class Step(Declared, Runnable[Any, Values]):
         return step
 
     def but(self: S, **changes: Any) -> S:
-        step = copy.copy(self)
-        vars(step).update(changes)
+        step = object.__new__(type(self))
+        vars(step).update(vars(self), **changes)
         return step
 
     def adopt(self, child: Any) -> Step:

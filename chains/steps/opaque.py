@@ -103,9 +103,9 @@ class Opaque(Step):
         return result  # type: ignore[no-any-return]
 
     def _defines(self, method: str) -> bool:
-        """Whether the user's own class or patch, not LangChain or we, gives the chain this method."""
-        if known := adoption.ancestor(self.chain.__class__):
-            return method in known.overridden(self.chain)
+        """Whether the chain has this method from the user's own class, or from a patch."""
+        if adoption.ancestor(self.chain.__class__):
+            return method in adoption.overridden(self.chain)
         owner = next((cls for cls in type(self.chain).__mro__ if method in vars(cls)), None)
         return not (owner is None or legacy_path(owner) or adoption.is_ours(owner))
 

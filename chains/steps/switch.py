@@ -6,7 +6,7 @@ What to do about a bad reply is the business of `chainkeep.routers`.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from langchain_core.runnables.graph import Graph, Node
 
@@ -51,6 +51,12 @@ class BaseRouter(Step):
         return route
 
 
+class Survey(NamedTuple):
+    router: Step
+    routed_key: str | None
+    routes: list[tuple[str, Step]]  # with one of each set of plain routes that have the same keys
+
+
 class BaseSwitch(Step):
     """Runs the one chain that a router picks."""
 
@@ -66,6 +72,7 @@ class BaseSwitch(Step):
     reads_overrides: ClassVar[Sequence[str]] = ("output_keys",)
 
     route_names = ()  # as the user listed them, where a name could be listed twice
+    survey: ClassVar[Survey | None] = None  # set on the copy that one run uses
 
     @classmethod
     def over(cls, chain: Any) -> Any:
@@ -89,18 +96,41 @@ class BaseSwitch(Step):
         return f"route {name!r}", self.destination_chains[name]
 
     def router(self) -> Step:
+        return self.survey.router if self.survey else self.fitted_router()
+
+    def fitted_router(self) -> Step:
         return self.adopt(self.router_chain)
+
+    def _surveyed(self) -> Survey:
+        """Look at every route. A run does so once, and not earlier, since routes can be changed."""
+        if self.survey:
+            return self.survey
+        router = self.router()
+        unlike: dict[object, tuple[str, Step]] = {}
+        for place, chain in self._routes():
+            step = self.adopt(chain)
+            is_plain = step.kind == "model" and step.memory is None and not step.input_model
+            unlike.setdefault(
+                (*step.input_keys, None, *step.output_keys) if is_plain else place, (place, step)
+            )
+        return Survey(router, routed_key(router), list(unlike.values()))
+
+    async def perform(self, given: Any, run: Run) -> Values:
+        if self.checked:
+            run.step = self.but(survey=self._surveyed())
+        return await Step.perform(run.step, given, run)
 
     @property
     def input_keys(self) -> list[str]:
-        router = self.router()
-        if not self.checked or (routed := routed_key(router)) is None:
+        if not self.checked:
+            return self.router().input_keys
+        router, routed, routes = self._surveyed()
+        if routed is None:
             return router.input_keys
         keys = router.needs
         carriers = {routed, *keys}
-        for _, chain in self._routes():
-            needs = self.adopt(chain).needs
-            if carriers.intersection(needs):  # otherwise one of them takes the routed text
+        for _, step in routes:
+            if carriers.intersection(needs := step.needs):  # otherwise one takes the routed text
                 keys += [key for key in needs if key != routed]
         return list(dict.fromkeys(keys))
 
@@ -114,7 +144,7 @@ class BaseSwitch(Step):
             return list(self.output_variables)
         if not self.checked:
             return ["text"]
-        first, *others = [self.adopt(chain).output_keys for _, chain in self._routes()] or [[]]
+        first, *others = [step.output_keys for _, step in self._surveyed().routes] or [[]]
         shared = [key for key in first if all(key in keys for keys in others)]
         return shared if shared and "text" not in shared else ["text"]
 
@@ -131,13 +161,12 @@ class BaseSwitch(Step):
 
     def foresee(self, known: Values, place: Place) -> None:
         known = {**checks.admit(known, place), **dict.fromkeys(self.memory_keys, checks.LATER)}
-        router = self.router()
+        router, routed, routes = self._surveyed()
         router.foresee(known, Place(router, place, "router"))
-        if (routed := routed_key(router)) is None:
+        if routed is None:
             return  # the user's own router may give a route any keys
         asked = router.needs
-        for name, chain in self._routes():
-            step = self.adopt(chain)
+        for name, step in routes:
             below = Place(step, place, name)
             step.foresee(_fitted({routed: checks.LATER}, known, asked, below), below)
 
@@ -191,7 +220,7 @@ def route_parser(router: Step) -> Any:
     """Return the parser that reads this router's reply, without LangChain's retrying shells."""
     asker = getattr(router, "llm_chain", None)
     on_prompt = getattr(getattr(asker, "prompt", None), "output_parser", None)
-    inner = on_prompt or getattr(asker, "output_parser", None)
+    inner: Any = on_prompt or getattr(asker, "output_parser", None)
     while (legacy_path(type(inner)) or "").startswith(RETRYING_PARSERS):
         inner = inner.parser
     return inner if hasattr(inner, "next_inputs_inner_key") else on_prompt

@@ -54,7 +54,7 @@ def test_a_refused_key_is_reported_and_not_shown(server, capsys, monkeypatch):
     server.faults = [401]
     assert main(["demo", "--model", "any", "--base-url", server.url]) == 1
     printed = capsys.readouterr().out
-    assert "The run failed: AuthenticationError" in printed and "planted" not in printed
+    assert "AuthenticationError: Error code: 401" in printed and "planted" not in printed
 
 
 @pytest.mark.parametrize(
