@@ -47,13 +47,13 @@ def note_stock_route(log: Recorder, run: Run, child: Run, outputs: Any) -> None:
         return
     if fields["router_chain"] is not users_chain(child.runnable):
         return
-    named, said = outputs.get("destination"), child.proposal or {}
+    named = outputs.get("destination")
     known = isinstance(named, str) and named in fields.get("destination_chains", ())
     if known or not named:
-        _note_routing(log, run, "route.selected", {**said, "destination": named or "DEFAULT"})
+        _note_routing(log, run, "route.selected", {"destination": named or "DEFAULT"})
     elif fields.get("silent_errors"):
         decision = {"destination": "DEFAULT", "reason": f"no route is called {named!r}"}
-        _note_routing(log, run, "route.fallback", {**said, **decision})
+        _note_routing(log, run, "route.fallback", decision)
 
 
 def _note_routing(log: Recorder, run: Run, event: str, fields: Event) -> None:
@@ -63,12 +63,14 @@ def _note_routing(log: Recorder, run: Run, event: str, fields: Event) -> None:
         if event == "route.retry":
             log.announce(switch, event, fields)
         else:
-            run.proposal = fields
+            switch.proposal = fields
         return
     if event != "route.retry":
         run.route = fields.get("destination")
-        usual = {"destination": run.route, "attempt": 1, "reason": None, "raw_output": run.reply}
-        fields = {**usual, **fields, "fell_back": None}  # the event's name says that
+        said = run.proposal or {}
+        fields = {"destination": None, "attempt": 1, **said, **fields, "raw_output": run.reply}
+        fields["attempt"] = said.get("attempt", fields["attempt"])  # only the router has counted
+        fields.pop("fell_back", None)  # the event's name says that
     log.announce(run, event, fields)
 
 

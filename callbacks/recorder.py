@@ -33,7 +33,7 @@ class Run:
     settings: Any = None  # searched for secrets if the run fails
     reply: Any = None  # of the last model call inside it
     route: Optional[str] = None  # the route or branch that it has taken
-    proposal: Optional[Event] = None  # a router's decision, which its switch has yet to make
+    proposal: Optional[Event] = None  # what its router chose, before it takes a route itself
     child_error: Optional[Event] = None
     context: Optional[Event] = None  # what the application had bound when the run began
     identity = ""  # its ids and name, as JSON
