@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import dropwhile
 from operator import is_
 from typing import Any
 
@@ -34,13 +35,23 @@ class Guard:
         before, inputs = self.before, self.inputs
         returned = outputs.items() if isinstance(outputs, Mapping) else ()
         changed = [k for k, v in before.items() if inputs.get(k, self) is not v]
-        changed = [k for k in changed if k not in inputs or not _same(inputs[k], before[k])]
+        changed = [k for k in changed if self._matters(k)]
         changed += [k for k, v in returned if k in before and not _same(v, before[k])]
         changed += [k for k, each, items in self.contents if not _holds(each, items)]
         if keys := list(dict.fromkeys(changed)):
             problem = f"changed {quoted(keys)}, which it does not declare as an output."
             advice = "Work on a copy, and return the new value under a key of its own."
             raise self.run.violation(keys, problem, advice)
+
+    def _matters(self, key: str) -> bool:
+        if key in self.inputs:
+            return not _same(self.inputs[key], self.before[key])
+        # Dropping a key that it has used up is an idiom, and harmless unless the key is still read.
+        if (parent := self.run.parent) is None:
+            return False
+        parts = dropwhile(lambda part: part[0] != self.run.place, parent.step.parts())
+        later = [parent.step.adopt(chain) for _, chain in parts][1:]
+        return key in parent.step.output_keys or any(key in step.needs for step in later)
 
 
 def _containers(value: Any) -> Iterator[Any]:

@@ -88,6 +88,12 @@ def test_a_step_that_changes_an_undeclared_key(kit, invoke, code):
     assert kit.llm.prompts == []
 
 
+def test_a_step_may_drop_a_key_that_nothing_later_reads(kit, invoke):
+    step = kit.transform(deletes, ["x"], ["y"])
+    assert invoke(step, "hi") == {"y": 1}
+    assert invoke(sequence(step, kit.ask("{y}")), "hi")["x"] == "hi"
+
+
 def test_handing_back_the_same_value_is_fine(kit, invoke):
     step = kit.transform(lambda inputs: {"x": list(inputs["x"]), "y": 1}, ["x"], ["y"])
     assert invoke(sequence(step), {"x": ["a"]}) == {"x": ["a"], "y": 1}
