@@ -1,6 +1,5 @@
 """Describe an exception, after learning the keys that its message could repeat."""
 
-import asyncio
 from traceback import walk_tb
 from typing import Optional
 
@@ -9,8 +8,6 @@ from langchain_core.runnables import Runnable
 from .events import Event
 from .secrets import Scrubber
 
-_CANCELLATIONS = (asyncio.CancelledError, KeyboardInterrupt, GeneratorExit)
-
 
 def failure_fields(error: BaseException) -> Event:
     fields: Event = {"error_type": type(error).__name__}
@@ -18,11 +15,16 @@ def failure_fields(error: BaseException) -> Event:
         fields["error_message"] = str(error)
     except Exception:
         fields["error_message"] = "<unprintable>"
-    if isinstance(error, _CANCELLATIONS):
+    if not isinstance(error, (Exception, SystemExit)):
         fields["status"] = "cancelled"
-    elif any(base.__name__ == "GraphBubbleUp" for base in type(error).__mro__):
-        fields["status"] = "paused"  # LangGraph interrupts a node by raising
+    elif is_pause(error):
+        fields["status"] = "paused"
     return fields
+
+
+def is_pause(error: BaseException) -> bool:
+    """LangGraph interrupts a node by raising."""
+    return any(base.__name__ == "GraphBubbleUp" for base in type(error).__mro__)
 
 
 def learn_secrets(error: BaseException, secrets: Scrubber) -> None:

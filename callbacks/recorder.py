@@ -18,7 +18,7 @@ _STRUCTURE = {
     *("destination", "step", "keys", "branch"),
 }
 _CONTENT = ("inputs", "outputs", "condition")  # even as numbers
-_WARNINGS = (".retry", ".fallback", ".exhausted", ".compensated")
+_WARNINGS = (".retry", ".fallback", ".exhausted", ".compensated", ".exhausted", ".failed")
 
 
 class Run:

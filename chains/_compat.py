@@ -1,6 +1,7 @@
 """Every difference between LangChain's lines, and between pydantic 1 and 2."""
 
 import sys
+from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Optional
 
@@ -77,6 +78,12 @@ def legacy_path(cls: type) -> Optional[str]:
 def is_chain(value: object) -> bool:
     base = sys.modules.get(f"{LEGACY_PACKAGE}.chains.base")
     return base is not None and isinstance(value, base.Chain)
+
+
+@lru_cache
+def graph_saves_before_each_step() -> bool:
+    """Whether LangGraph has `durability="sync"`. The newest that 0.2 can install has not."""
+    return hasattr(import_module("langgraph.types"), "Durability")
 
 
 def schema_of_keys(title: str, keys: list[str]) -> Any:

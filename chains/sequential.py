@@ -12,6 +12,9 @@ from .wrapper import Wrapper
 class SequentialChain(Wrapper, stock.SequentialChain):
     """Stock's SequentialChain, with a key contract. A step may be any runnable."""
 
+    # Above 1, steps whose keys and memories show them to be independent run at the same time.
+    max_concurrency: int = 1
+
     _step_class: ClassVar[type[Step]] = Pipeline
 
     def __init__(self, **fields: Any) -> None:

@@ -146,4 +146,6 @@ def contract_of(chain: Any) -> Contract:
 
 
 def _without_unset(fields: Values) -> Values:
+    if fields.get("max_concurrency") == 1:
+        del fields["max_concurrency"]
     return {name: value for name, value in fields.items() if value or name not in OPTIONS}

@@ -1,10 +1,12 @@
 import asyncio
 import os
+from functools import partial
 from importlib.metadata import version
 
 import pytest
 from hypothesis import settings
 
+from support import flows
 from support.server import OpenAIServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -44,3 +46,17 @@ def kit(request):
     from support.wiring import LIBRARIES, Kit
 
     return Kit(LIBRARIES[request.param])
+
+
+@pytest.fixture(scope="session")
+def temporal():
+    """The address of a Temporal server of the tests' own."""
+    with flows.temporal_server() as address:
+        yield address
+
+
+@pytest.fixture(params=flows.ENGINES)
+def engine(request):
+    """`engine(chain, inputs)`, once for each way in which a chain can run."""
+    address = request.getfixturevalue("temporal") if request.param == "temporal" else None
+    return partial(flows.run_on, request.param, address=address)

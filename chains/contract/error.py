@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Optional
 
@@ -16,6 +17,21 @@ class ContractError(ValueError):
         super().__init__(message)
         self.step = step
         self.keys = list(keys)
+
+
+@dataclass(frozen=True)
+class Fault:
+    step: str
+    keys: Sequence[str]
+    problem: str
+    advice: Sequence[Optional[str]] = ()
+    stock_refuses: bool = False  # whether stock LangChain, too, fails when the chain is built
+
+    def __str__(self) -> str:
+        return sentence(self.step, self.problem, *self.advice)
+
+    def error(self) -> ContractError:
+        return ContractError(str(self), self.step, self.keys)
 
 
 def sentence(step: str, problem: str, *advice: Optional[str]) -> str:

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from string import Formatter
 from typing import Callable, Optional
 
-from .error import ContractError, did_you_mean, listed, nearest, quoted, sentence
+from .error import Fault, did_you_mean, listed, nearest, quoted
+from .flows import FLOW_RULES, on_some_paths
 from .shape import Shape, path_to
 
 # A blank, a number, a quote or a line break where a name should be.
@@ -16,24 +16,10 @@ NOT_A_NAME = re.compile(r"""\s*\d*\s*$|\s*["']|.*\n""")
 NOT_A_FORMAT = re.compile(r"""\s+[A-Za-z]{2}|\s*["'\[](?![<>^=])|\s+\S+,\s""")
 
 
-@dataclass(frozen=True)
-class Fault:
-    step: str
-    keys: Sequence[str]
-    problem: str
-    advice: Sequence[Optional[str]] = ()
-    stock_refuses: bool = False  # whether stock LangChain, too, fails when the chain is built
-
-    def __str__(self) -> str:
-        return sentence(self.step, self.problem, *self.advice)
-
-    def error(self) -> ContractError:
-        return ContractError(str(self), self.step, self.keys)
-
-
 def faults(shape: Shape) -> Iterator[Fault]:
     """Yield the faults of a chain and of everything nested in it."""
-    for path, part in shape.walk():
+    # Templates first: stray braces in one also look like a key that nothing gives.
+    for path, part in sorted(shape.walk(), key=lambda found: found[1].kind != "model"):
         if part.kind in RULES:
             yield from RULES[part.kind](part, path)
         yield from _memory_faults(part, part.where(path))
@@ -101,7 +87,7 @@ def _sequence_faults(shape: Shape, path: str) -> Iterator[Fault]:
     for index, (step, part) in enumerate(steps):
         for key in part.needs:
             if key not in sources:
-                yield _unknown_key(step, key, sources, steps[index + 1 :])
+                yield _unknown_key(key, sources, steps, index)
         for key in part.memory_keys:
             if (
                 key in sources
@@ -125,15 +111,19 @@ def _sequence_faults(shape: Shape, path: str) -> Iterator[Fault]:
     for key in shape.outputs:
         if key not in sources:
             problem = f"lists {quoted([key])} in output_variables, but no step gives it."
-            yield Fault(whole, [key], problem, _alternatives(key, sources), stock_refuses=True)
+            available, hint = _alternatives(key, sources)
+            hint = on_some_paths(key, steps) or hint
+            yield Fault(whole, [key], problem, [available, hint], stock_refuses=True)
 
 
 def _unknown_key(
-    step: str, key: str, sources: Mapping[str, str], later: Sequence[tuple[str, Shape]]
+    key: str, sources: Mapping[str, str], steps: Sequence[tuple[str, Shape]], index: int
 ) -> Fault:
+    step, later = steps[index][0], steps[index + 1 :]
     available, hint = _alternatives(key, sources)
     if writer := next((name for name, part in later if key in part.outputs), None):
         hint = f"A later step gives it, {writer}: move that one up."
+    hint = on_some_paths(key, steps[:index]) or hint
     hint = hint or "Add it to input_variables, or add a step that writes it."
     problem = f"reads {quoted([key])}, which no earlier step gives."
     return Fault(step, [key], problem, [available, hint], stock_refuses=True)
@@ -201,4 +191,5 @@ RULES: Mapping[str, Callable[[Shape, str], Iterator[Fault]]] = {
     "simple_sequence": _simple_sequence_faults,
     "router": _router_faults,
     "switch": _switch_faults,
+    **FLOW_RULES,
 }

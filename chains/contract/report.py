@@ -57,6 +57,8 @@ class Contract:
             for part_path, part in parts:
                 values = list(self._trace(part, part_path, dict(zip(part.needs, values))).values())
             return dict(zip(shape.outputs, values))
+        if parts and shape.kind not in ("router", "sequence", "other"):
+            return self._trace_flow(shape, step, parts, scope)
         if parts and shape.kind != "router":
             known = dict(scope)
             for part_path, part in parts:
@@ -65,6 +67,32 @@ class Contract:
         for name in dict.fromkeys([*shape.reads, *shape.code_reads]):
             if name in scope:
                 scope[name].readers.append(step)
+        return {name: self._write(name, step) for name in shape.outputs}
+
+    def _trace_flow(
+        self, shape: Shape, step: str, parts: list[tuple[str, Shape]], scope: Mapping[str, Key]
+    ) -> dict[str, Key]:
+        given = {**scope, **{name: self._write(name, step) for name in shape.supplies}}
+        if shape.kind != "loop":
+            given.update(
+                {k: scope[outer] for k, outer in shape.inner_inputs.items() if outer in scope}
+            )
+        writers: dict[str, list[Key]] = {}
+        for part_path, part in parts:
+            for name, key in self._trace(part, part_path, given).items():
+                writers.setdefault(shape.inner_outputs.get(name, name), []).append(key)
+        for name in shape.code_reads:  # by its condition
+            written = writers.get(name) if shape.kind == "loop" else None
+            for key in written or ([given[name]] if name in given else []):
+                key.readers.append(step)
+        if shape.kind in ("parallel", "loop", "limits") or (shape.kind, len(parts)) == (
+            "policy",
+            1,
+        ):
+            known = {name: keys[0] for name, keys in writers.items()}
+            return {name: known.get(name) or self._write(name, step) for name in shape.outputs}
+        for key in (key for keys in writers.values() for key in keys):
+            key.readers.append(step)
         return {name: self._write(name, step) for name in shape.outputs}
 
     def _trace_routes(

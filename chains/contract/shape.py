@@ -1,10 +1,26 @@
 """What the rules need to know about a chain, taken from a live object or from source."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Optional
 
-Kind = Literal["model", "transform", "sequence", "simple_sequence", "router", "switch", "other"]
+Kind = Literal[
+    "model",
+    "transform",
+    "sequence",
+    "simple_sequence",
+    "router",
+    "switch",
+    "other",
+    "parallel",
+    "conditional",
+    "loop",
+    "map",
+    "rename",
+    "policy",
+    "limits",
+    "approval",
+]
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,11 @@ class Shape:
     # A switch's route names, and the reply that means its default route.
     routes: Sequence[str] = ()
     default_name: Optional[str] = None
+
+    # A flow's keys as its part knows them, each with the key that it comes from or becomes.
+    inner_inputs: Mapping[str, str] = field(default_factory=dict)
+    inner_outputs: Mapping[str, str] = field(default_factory=dict)
+    supplies: Sequence[str] = ()  # the keys that a flow itself gives its part
 
     @property
     def label(self) -> str:

@@ -37,12 +37,18 @@ class Declared:
     def __init__(self, **fields: Any) -> None:
         if manager := fields.pop("callback_manager", None):  # the older name
             fields["callbacks"] = manager
-        if unknown := sorted(fields.keys() - self._fields):
-            raise TypeError(f"{type(self).__name__} takes no argument {unknown[0]!r}")
+        self.refuse_arguments(type(self).__name__, fields)
         vars(self).update(fields)
-        if missing := sorted(name for name in self._fields if not hasattr(self, name)):
-            raise TypeError(f"{type(self).__name__} needs the argument {missing[0]!r}")
         self._built()
+
+    @classmethod
+    def refuse_arguments(cls, title: str, fields: Values) -> None:
+        if unknown := sorted(fields.keys() - cls._fields):
+            raise TypeError(f"{title} takes no argument {unknown[0]!r}")
+        if missing := sorted(
+            name for name in cls._fields - fields.keys() if not hasattr(cls, name)
+        ):
+            raise TypeError(f"{title} needs the argument {missing[0]!r}")
 
     def _built(self) -> None:
         """Complete and check the fields."""
@@ -70,6 +76,8 @@ class Step(Declared, Runnable[Any, Values]):
     stands_in: ClassVar[bool] = True
     # What a subclass of those may override and still be this step: `over` reads it.
     reads_overrides: ClassVar[Sequence[str]] = ()
+    # A container's methods that call the user's code, which Temporal runs as activities.
+    effects: ClassVar[Sequence[str]] = ()
 
     source = None  # the live chain that this step is standing in for
     origin = ""  # the name of the class that it was made from
@@ -118,6 +126,15 @@ class Step(Declared, Runnable[Any, Values]):
     def parts(self) -> list[tuple[str, Any]]:
         """Return each child with its place, as errors name it."""
         return []
+
+    def part(self, place: str) -> Any:
+        return dict(self.parts())[place]
+
+    def part_run(self, place: str, run: Run) -> Run:
+        """Return the run of the child at `place`, set up as this container runs it."""
+        below = run.below(self.part(place), place)
+        below.only_outputs = True
+        return below
 
     def particulars(self) -> Values:
         """Return the fields of `Shape` that only this kind has."""
@@ -179,7 +196,8 @@ class Step(Declared, Runnable[Any, Values]):
         return f"{self.run_name}({self.main_key})"
 
     def __repr__(self) -> str:
-        return self.get_name()
+        name = self.get_name()  # LangChain 0.1 draws a repr only if it starts with a capital
+        return f"{type(self).__name__}({name})" if name[:1].islower() else name
 
     # The contract.
 
@@ -298,7 +316,18 @@ class Step(Declared, Runnable[Any, Values]):
             for _, child in parts:
                 sources = self.adopt(child).draw(graph, sources)
             return sources
-        node = graph.add_node(self)
+        return self.draw_alone(graph, sources)
+
+    def draw_alone(self, graph: Graph, sources: list[Node]) -> list[Node]:
+        # LangChain 0.1 draws all the nodes of one name as one node.
+        taken = {
+            node.data.get_name() for node in graph.nodes.values() if isinstance(node.data, Step)
+        }
+        name, number = self.get_name(), 1
+        while name in taken:
+            number += 1
+            name = f"{self.get_name()} {number}"
+        node = graph.add_node(self if number == 1 else self.but(name=name))
         for source in sources:
             graph.add_edge(source, node)
         return [node]

@@ -44,7 +44,7 @@ def admit(inputs: Values, place: Place) -> Values:
     model = step.input_model
     names = field_names(model) if model else []
     if missing := [key for key in step.needs if key not in inputs and key not in names]:
-        raise _not_given(missing, inputs, place)
+        raise not_given(missing, inputs, place)
     given = {key: inputs[key] for key in names if key in inputs}
     if model and not any(value is LATER for value in given.values()):
         inputs = {**inputs, **_fields(_valid(model, given, place, "was given"), names)}
@@ -166,7 +166,7 @@ def _refuse_extras(inputs: Values, place: Place) -> None:
         raise place.violation(extra, problem, f"It takes: {listed(declared)}", hint)
 
 
-def _not_given(missing: list[str], inputs: Values, place: Place) -> Exception:
+def not_given(missing: list[str], inputs: Values, place: Place) -> Exception:
     readers = [
         path
         for path, part in place.step.shape().walk(place.path)

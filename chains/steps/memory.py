@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._compat import legacy_path
 from ..contract import Memory
+from .scope import abandoned
 
 if TYPE_CHECKING:
     from .run import Run, Values
@@ -26,6 +27,8 @@ async def recall(inputs: Values, run: Run) -> Values:
 
 
 async def save(inputs: Values, outputs: Values, run: Run) -> None:
+    if abandoned():  # it timed out, so nobody has seen this turn
+        return
     step = run.step
     if not step.checked:
         await run.call(step.memory, "save_context", inputs, outputs)

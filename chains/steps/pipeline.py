@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from langchain_core.utils.input import get_color_mapping
 
+from ..contract.order import upstream, waits
 from ..contract.shape import Kind
 from . import checks
 from .base import Step
+from .concurrency import together
 from .run import Place, Run, Values, Want
 from .streaming import stripping
 
@@ -19,6 +21,9 @@ class Row(Step):
 
     def parts(self) -> list[tuple[str, Any]]:
         return [(f"step {number}", chain) for number, chain in enumerate(self.chains, 1)]
+
+    def part(self, place: str) -> Any:
+        return self.chains[int(place.removeprefix("step ")) - 1]
 
     def handed_down(self, wants: Sequence[Want], place: str) -> list[Want]:
         """Only the last step streams, since a later one could still fail or change the value."""
@@ -32,6 +37,7 @@ class Pipeline(Row):
     input_variables: list[str]
     output_variables: Any = None
     return_all: bool = False
+    max_concurrency: int = 1
 
     kind: ClassVar[Kind] = "sequence"
     replaces: ClassVar[Sequence[str]] = ("chains.sequential.SequentialChain",)
@@ -43,6 +49,11 @@ class Pipeline(Row):
             written = [key for chain in writers for key in self.adopt(chain).output_keys]
             self.output_variables = [*self.memory_keys, *written] if self.return_all else written
         super()._built()
+
+    def refuse_faults(self) -> None:
+        if self.max_concurrency < 1:
+            raise ValueError(f"{self.title}'s max_concurrency must be at least 1.")
+        super().refuse_faults()
 
     @property
     def input_keys(self) -> list[str]:
@@ -67,22 +78,49 @@ class Pipeline(Row):
     async def work(self, inputs: Values, run: Run) -> Values:
         known, completed = dict(inputs), {}
         try:
-            for place, chain in self.parts():
-                outputs = await self.run_step(chain, known, place, run)
-                known.update(outputs)
-                completed.update(outputs)
+            if self.max_concurrency > 1:
+                known = await self._side_by_side(inputs, completed, run)
+            else:
+                for place, _ in self.parts():
+                    outputs = await self.part_run(place, run).perform(known)
+                    known.update(outputs)
+                    completed.update(outputs)
         except Exception as error:
             keep_completed(error, completed)
             raise
         return {key: known[key] for key in self.output_variables}
 
-    async def run_step(self, chain: Any, known: Values, place: str, run: Run) -> Values:
-        below = run.below(chain, place)
-        below.only_outputs = True
+    def waits(self) -> list[set[int]]:
+        shapes = [self.adopt(chain).shape() for chain in self.chains]
+        return waits(shapes, self.reads)
+
+    async def _side_by_side(self, inputs: Values, completed: Values, run: Run) -> Values:
+        """A step sees only the steps that it waits for, so the result never depends on timing."""
+        order, places = self.waits(), [place for place, _ in self.parts()]
+        before = upstream(order)
+        written: dict[int, Values] = {}
+
+        def known(indexes: Iterable[int]) -> Values:
+            return {
+                **inputs,
+                **{k: value for index in indexes for k, value in written[index].items()},
+            }
+
+        async def one(index: int) -> None:
+            below = self.part_run(places[index], run)
+            below.wants = [want for want in below.wants if want.review]
+            written[index] = await below.perform(known(before[index]))
+            completed.update(written[index])
+
+        await together(one, order, self.max_concurrency, run)
+        return known(range(len(order)))
+
+    def part_run(self, place: str, run: Run) -> Run:
+        below = super().part_run(place, run)
         if run.wants:
             written = below.step.output_keys
             below.wants = [w for w in self.handed_down(run.wants, place) if w.key in written]
-        return await below.perform(known)
+        return below
 
 
 class SimplePipeline(Row):
@@ -116,21 +154,28 @@ class SimplePipeline(Row):
         completed: Values = {}
         count = len(self.chains)
         colors = get_color_mapping(list(map(str, range(count)))) if run.is_heard else {}
-        for index, (place, chain) in enumerate(self.parts()):
-            below = run.below(chain, place)
-            below.takes_bare_value, below.tag = True, f"step_{index + 1}"
+        for index, (place, _) in enumerate(self.parts()):
+            below = self.part_run(place, run)
             key = below.step.output_keys[0]
-            if index == count - 1:
-                below.wants = [self._renamed(want, key) for want in run.wants]
             try:
                 value = (await below.perform(value))[key]
             except Exception as error:
                 keep_completed(error, completed)
                 raise
-            completed[place] = value = value.strip() if self.strip_outputs else value
+            completed[place] = value = self.passed_on(value)
             color = colors.get(str(index))
             await run.tell("on_text", value, color=color, end="\n", verbose=self.verbose)
         return {self.output_key: value}
+
+    def part_run(self, place: str, run: Run) -> Run:
+        below = run.below(self.part(place), place)
+        below.takes_bare_value, below.tag = True, place.replace(" ", "_")
+        if run.wants and place == f"step {len(self.chains)}":
+            below.wants = [self._renamed(want, below.step.output_keys[0]) for want in run.wants]
+        return below
+
+    def passed_on(self, value: Any) -> Any:
+        return value.strip() if self.strip_outputs else value
 
     def _renamed(self, want: Want, key: str) -> Want:
         sink = stripping(want.sink) if want.sink and self.strip_outputs else want.sink

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import copy
+import hashlib
+import itertools
+import time
+import uuid
 from collections.abc import Awaitable, Coroutine, Mapping, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple, TypeVar
 
 from langchain_core.callbacks import AsyncCallbackManager, CallbackManager
@@ -10,11 +16,14 @@ from langchain_core.load import dumpd
 from langchain_core.runnables import RunnableConfig
 
 from ...callbacks.events import announce
+from ...callbacks.failures import failure_fields, is_pause
 from ...callbacks.logger import ChainLogger
 from .._compat import SERIALIZES_CHAINS
 from ..contract import ContractError
 from ..contract.error import sentence
 from ..contract.shape import path_to, top_level
+from .scope import SCOPE, Scope, abandoned, unrestricted
+from .waiting import uninterrupted
 
 if TYPE_CHECKING:
     from .base import Step
@@ -24,6 +33,9 @@ Values = dict[str, Any]
 
 # The parts of a config that describe one run, and so are not handed to its children.
 OWN_CONFIG = ("callbacks", "tags", "metadata", "run_name", "run_id")
+
+# The run whose own code, such as a transform's function, is now running.
+RUNNING: ContextVar[Run | None] = ContextVar("chainkeep_running", default=None)
 
 
 class Answer(NamedTuple):
@@ -42,6 +54,13 @@ class Want(NamedTuple):
     review: Callable[[Answer], Awaitable[str | None]] | None = None
     # Takes each token as it comes.
     sink: Callable[[str], Awaitable[None]] | None = None
+
+
+class Undo(NamedTuple):
+    """A compensation that is due if a later step fails."""
+
+    run: Run
+    values: Values
 
 
 class Place:
@@ -74,6 +93,10 @@ class Run(Place):
     memories: Mapping[str, Any] = {}  # the memory that each remembered key came from
     before_saving: Callable[[Values], Awaitable[None]] | None = None
     blamed: BaseException | None = None  # the error that a step below has answered for
+    caller: Run | None = None  # for an outermost run, the step whose own code has called it
+    seed = ""  # for an outermost run, what tells it from every other
+    undo: Sequence[Undo] = ()
+    clock: Callable[[], float] = time.time
 
     def __init__(self, step: Step, config: RunnableConfig, *, is_async: bool) -> None:
         super().__init__(step)
@@ -82,7 +105,7 @@ class Run(Place):
 
     def below(self, child: Any, place: str) -> Run:
         """Return the run of a child, not yet started."""
-        run = Run(self.step.adopt(child), self.config, is_async=self.is_async)
+        run = type(self)(self.step.adopt(child), self.config, is_async=self.is_async)
         run.outer = run.parent = self
         run.place = place
         run.memories = self.memories
@@ -102,11 +125,68 @@ class Run(Place):
         return await run.perform(inputs)
 
     async def perform(self, inputs: Any) -> Values:
+        if scope := SCOPE.get():
+            scope.check()
+        running, has_own_code = RUNNING.get(), self.step.kind in ("transform", "other")
+        if running and self.parent is None:
+            self.caller = running
+            calls = vars(running).setdefault("calls", itertools.count(1))
+            self.seed = self.seed or f"{running.identity}/call {next(calls)}"
+        if has_own_code:
+            RUNNING.set(self)
         try:
-            return await self.step.perform(inputs, self)
-        except Exception as error:
-            self.blame(error)
+            outputs = await self.step.perform(inputs, self)
+        except BaseException as error:
+            if isinstance(error, Exception):
+                self.blame(error)
+            await self.unwind(error)
             raise
+        finally:
+            if has_own_code:
+                RUNNING.set(running)  # not `reset`: a stream may end in another context
+        if self.undo and (scope := abandoned()):
+            await self.unwind(TimeoutError(f"{scope.owner} timed out."))
+        elif self.undo and (outer := self.parent or self.caller):
+            outer.owe(self.undo)
+        return outputs
+
+    @property
+    def identity(self) -> str:
+        """The same in every attempt at this step, and different for each run, round and item."""
+        if self.parent:
+            return f"{self.parent.identity}/{self.place}"
+        return self.seed or str(vars(self).setdefault("new_seed", uuid.uuid4().hex))
+
+    def owe(self, undo: Sequence[Undo]) -> None:
+        vars(self).setdefault("undo", []).extend(undo)  # one list, whichever thread comes first
+
+    async def unwind(self, error: BaseException) -> None:
+        """Compensate for the steps that finished here, the latest first."""
+        is_exit = isinstance(error, (KeyboardInterrupt, SystemExit, GeneratorExit))
+        if self.undo and not is_exit and not is_pause(error):
+            with unrestricted():
+                undoing = self._compensate(error)
+                await (uninterrupted(undoing) if self.is_async else undoing)
+
+    async def _compensate(self, error: BaseException) -> None:
+        owed, self.undo = self.undo, []
+        for run, values in reversed(owed):
+            undoing = copy.copy(run)
+            undoing.manager = self.manager
+            running = RUNNING.set(undoing)
+            try:
+                await run.step.undo(values, undoing)  # type: ignore[attr-defined]
+            except Exception as failure:  # the others are still due, and the first error matters
+                vars(error).setdefault("compensation_errors", []).append(failure)
+                note = f"The compensation of {run.where} failed too: {type(failure).__name__}."
+                vars(error).setdefault("__notes__", []).append(note)
+                await self.announce(
+                    "compensation.failed", step=run.where, **failure_fields(failure)
+                )
+            else:
+                await self.announce("step.compensated", step=run.where)
+            finally:
+                RUNNING.reset(running)
 
     async def call(self, owner: Any, method: str, *args: Any, **kwargs: Any) -> Any:
         """Call `method`, or in an async run its twin that starts with "a"."""
@@ -145,6 +225,7 @@ class Run(Place):
     async def fail(self, error: BaseException, inputs: Values) -> None:
         if isinstance(error, ContractError) and self.manager is None:
             await self.open(inputs)  # refused at the door, which the log must still show
+        await self.unwind(error)
         await self.tell("on_chain_error", error)
 
     async def _settled(self, result: Any) -> None:
@@ -173,7 +254,7 @@ class Run(Place):
     def _serialized(self, handlers: Sequence[Any]) -> Any:
         """Describe the chain as 0.1 does. That is most of stock's overhead, so only on demand."""
         source, name = self.step.source, self.step.run_name
-        if source is None or all(isinstance(handler, ChainLogger) for handler in handlers):
+        if source is None or all(isinstance(each, (ChainLogger, Scope)) for each in handlers):
             return {"lc": 1, "type": "not_implemented", "id": ["chainkeep", name], "name": name}
         return dumpd(source)
 
@@ -189,6 +270,17 @@ class Run(Place):
             notes = vars(error).setdefault("__notes__", [])  # shown from Python 3.11 on
             if note not in notes:
                 notes.append(note)
+
+
+def idempotency_key() -> str:
+    """Return a key for the side effect of the step that is now running.
+
+    It is the same when the step is retried or resumed, and differs between runs, steps, rounds
+    and items.
+    """
+    if (run := RUNNING.get()) is None:
+        raise RuntimeError("idempotency_key() works only in the code of a chainkeep step.")
+    return hashlib.sha256(run.identity.encode(errors="replace")).hexdigest()[:32]
 
 
 def with_loggers(inherited: Any, own: Any) -> Any:

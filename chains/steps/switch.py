@@ -70,6 +70,7 @@ class BaseSwitch(Step):
     kind: ClassVar[Kind] = "switch"
     replaces: ClassVar[Sequence[str]] = (MULTI_ROUTE, MULTI_PROMPT)
     reads_overrides: ClassVar[Sequence[str]] = ("output_keys",)
+    effects: ClassVar[Sequence[str]] = ("pick",)
 
     route_names = ()  # as the user listed them, where a name could be listed twice
     survey: ClassVar[Survey | None] = None  # set on the copy that one run uses
@@ -171,23 +172,50 @@ class BaseSwitch(Step):
             step.foresee(_fitted({routed: checks.LATER}, known, asked, below), below)
 
     async def work(self, inputs: Values, run: Run) -> Values:
+        choice = await self.pick(inputs, run)
+        below = self.part_run(choice["place"], run)
+        outputs = await below.perform(self.hand_over(choice, inputs, below))
+        return self.settle(choice, inputs, outputs, run)
+
+    # The stages of `work`, which a durable run takes one by one.
+
+    def paths(self) -> dict[str, Any]:
+        return dict(self._routes())
+
+    async def pick(self, inputs: Values, run: Run) -> Values:
         name, routed, decision = await self.choose(inputs, run)
         event = "route.fallback" if decision.get("fell_back") else "route.selected"
         await run.announce(event, **{**decision, "destination": name or DEFAULT})
-        below = run.below(*reversed(self._route(name)))
-        declared, written = self.turn_outputs, below.step.output_keys
-        # The one output of a route is the answer, whatever the route calls it.
-        is_renamed = self.checked and len(declared) == len(written) == 1
-        below.wants = [w._replace(key=written[0]) if is_renamed else w for w in run.wants]
+        return {"place": self._route(name)[0], "name": name, "routed": routed, "decision": decision}
+
+    def part(self, place: str) -> Any:
+        return self.paths()[place]
+
+    def part_run(self, place: str, run: Run) -> Run:
+        below = run.below(self.part(place), place)
+        key = self._answer_of(below.step) if run.wants else None
+        below.wants = [want._replace(key=key or want.key) for want in run.wants]
+        return below
+
+    def hand_over(self, choice: Values, inputs: Values, below: Run) -> Values:
+        routed: Values = choice["routed"]
+        return _fitted(routed, inputs, self.router().needs, below) if self.checked else routed
+
+    def settle(self, choice: Values, inputs: Values, outputs: Values, run: Run) -> Values:
         if not self.checked:
-            return await below.perform(routed)
-        outputs = await below.perform(_fitted(routed, inputs, self.router().needs, below))
-        if is_renamed:
-            outputs[declared[0]] = outputs[written[0]]
-        if run.only_outputs and run.manager and run.manager.parent_run_id:
+            return outputs
+        declared = self.turn_outputs
+        if key := self._answer_of(self.adopt(self._route(choice["name"])[1])):
+            outputs[declared[0]] = outputs[key]
+        if run.only_outputs and (run.parent or (run.manager and run.manager.parent_run_id)):
             # The rewritten input is for the route alone: later steps see the original.
             outputs = {k: v for k, v in outputs.items() if k in declared or k not in inputs}
-        return self.with_decision(outputs, name, decision)
+        return self.with_decision(outputs, choice["name"], choice["decision"])
+
+    def _answer_of(self, route: Step) -> str | None:
+        """The one output of a route is the answer, whatever the route calls it."""
+        written = route.output_keys
+        return written[0] if self.checked and len(self.turn_outputs) == len(written) == 1 else None
 
     async def choose(self, inputs: Values, run: Run) -> tuple[str | None, Values, Values]:
         """Return the route's name, its inputs, and what the log should say of the decision."""

@@ -12,6 +12,8 @@ from ..contract.shape import Kind
 from .base import Step
 from .guard import Guard
 from .run import Run, Values
+from .scope import SCOPE
+from .waiting import off_the_loop
 
 
 class Transform(Step):
@@ -38,19 +40,24 @@ class Transform(Step):
         return list(self.output_variables)
 
     def particulars(self) -> Values:
-        code = getattr(self.transform_cb, "__code__", None)
-        is_bound = hasattr(self.transform_cb, "__self__")
-        return {"code_reads": _keys_read(code, is_bound) if isinstance(code, CodeType) else ()}
+        return {"code_reads": keys_read_by(self.transform_cb)}
 
     async def work(self, inputs: Values, run: Run) -> Values:
         guard = Guard(inputs, run) if self.checked and not run.takes_bare_value else None
         if run.is_async and self.atransform_cb is not None:
             outputs = await self.atransform_cb(inputs)
+        elif run.is_async and SCOPE.get():  # other steps, or a clock, are running beside it
+            outputs = await off_the_loop(self.transform_cb, inputs)
         else:
             outputs = self.transform_cb(inputs)
         if guard:
             guard.check(outputs)
         return outputs  # type: ignore[no-any-return]  # the check of outputs explains any other
+
+
+def keys_read_by(function: Any) -> Sequence[str]:
+    code = getattr(function, "__code__", None)
+    return _keys_read(code, hasattr(function, "__self__")) if isinstance(code, CodeType) else ()
 
 
 @lru_cache(maxsize=1024)

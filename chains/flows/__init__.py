@@ -1,0 +1,1 @@
+"""Flow control, as steps. `wrappers` makes a legacy chain of each."""

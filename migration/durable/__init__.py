@@ -1,0 +1,1 @@
+"""Runs that outlive a process: LangGraph keeps the checkpoints, and Temporal spreads the work."""

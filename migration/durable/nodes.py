@@ -1,0 +1,134 @@
+"""What every node of a graph does around its own work: callbacks, limits and failure."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import time
+from collections.abc import Awaitable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Callable
+
+from langchain_core.callbacks import AsyncCallbackManagerForChainRun, CallbackManagerForChainRun
+from langchain_core.runnables import Runnable, RunnableConfig
+
+from ...callbacks.failures import is_pause
+from ...chains._compat import graph_saves_before_each_step
+from ...chains.steps import Run, Values, finish
+from ...chains.steps.scope import Halt, Scope
+from .errors import described
+from .positions import part_run
+from .state import FAILURE, RECORDS, SEED, merged, recording
+
+if TYPE_CHECKING:
+    from .pieces import Piece
+
+CALL = "__chainkeep_call"  # LangGraph saves no key of a config that starts like this
+LONGEST_SAVE = 10  # seconds
+
+Action = Callable[["Moment"], Awaitable["Values | None"]]
+
+
+class Call:
+    """What the nodes share during one call of a graph. None of it outlives the process."""
+
+    def __init__(self, title: str, outer: Run | None = None, shared: Values | None = None) -> None:
+        self.outer = outer  # for a subgraph, the run that it stands for
+        self.shared = shared or {}  # for a map's items, what all of them are given
+        self.scope = Scope(title)
+        self.saved: set[str] = set()
+        self.limits: dict[str, Scope] = {}
+        self.errors: list[BaseException] = []
+
+
+class Moment:
+    """The run as one node sees it."""
+
+    def __init__(self, state: Values, config: Any, *, is_async: bool) -> None:
+        self.state, self.config, self.is_async = state, config, is_async
+        self.records: Values = state.get(RECORDS, {})
+        self.call: Call = config["configurable"][CALL]
+        self.saver = config["configurable"].get("__pregel_checkpointer")
+        self.known: dict[tuple[str, Piece], Any] = {}
+
+    def run(self, piece: Piece) -> Run:
+        if ("run", piece) not in self.known:
+            outer = piece.outer
+            run = part_run(self.run(outer), piece.place(self)) if outer else self._first_run(piece)
+            self.known["run", piece] = run
+        return self.known["run", piece]  # type: ignore[no-any-return]
+
+    def _first_run(self, piece: Piece) -> Run:
+        run = Run(piece.step, self.config, is_async=self.is_async)
+        run.manager, run.seed = self._manager(), self.records.get(SEED, "")
+        if (twin := self.call.outer) and twin.parent:
+            for name in ("place", "only_outputs", "takes_bare_value", "wants", "memories"):
+                setattr(run, name, getattr(twin, name))
+            run.outer = run.parent = copy.copy(twin.parent)
+            run.parent.manager, run.parent.config, run.parent.undo = run.manager, self.config, []
+        elif twin:
+            run.seed = twin.seed
+        return run
+
+    def _manager(self) -> Any:
+        """Return a run manager for the run that LangGraph has opened for this node."""
+        kind = AsyncCallbackManagerForChainRun if self.is_async else CallbackManagerForChainRun
+        given = self.config["callbacks"]
+        names = ("inheritable_handlers", "inheritable_tags", "inheritable_metadata", "handlers")
+        return kind(run_id=given.parent_run_id, **{name: getattr(given, name) for name in names})
+
+
+class Node(Runnable[Values, Any]):
+    def __init__(self, name: str, piece: Piece, action: Action, *, is_last: bool = False) -> None:
+        self.name, self.piece, self.action = name, piece, action
+        self.is_last = is_last  # it also runs after a failure
+
+    def invoke(self, input: Values, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return finish(self._act(Moment(input, config, is_async=False)))
+
+    async def ainvoke(
+        self, input: Values, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> Any:
+        return await self._act(Moment(input, config, is_async=True))
+
+    async def _act(self, now: Moment) -> Values | None:
+        await _until_saved(now, self.piece.layout.root)
+        if self.is_last:
+            return await self.action(now)
+        if FAILURE in now.records:
+            return None
+        try:
+            with ExitStack() as scopes:
+                scopes.enter_context(now.call.scope.entered())
+                limits = self.piece.enter_limits(now, scopes)
+                update = await self.action(now) or {}
+        except (Exception, Halt) as error:
+            if is_pause(error):
+                raise
+            cause = error.error if isinstance(error, Halt) else error
+            now.call.errors.append(error)
+            now.call.scope.stop(cause)
+            if not self.piece.layout.compensates:
+                raise
+            return recording(FAILURE, described(cause))
+        spent = {f"{name} {self.name}": scope.calls for name, scope in limits.items()}
+        return merged(update, {RECORDS: spent})
+
+
+async def _until_saved(now: Moment, root: Piece) -> None:
+    """Older LangGraphs save in the background, so a crash here could lose the step before."""
+    options = now.config["configurable"]
+    is_wanted = now.saver and options.get("__pregel_checkpoint_during", True)
+    if not is_wanted or graph_saves_before_each_step():
+        return
+    namespace = options["checkpoint_ns"].rpartition("|")[0]
+    wanted = {"checkpoint_ns": namespace, "checkpoint_id": options["checkpoint_map"][namespace]}
+    config = {"configurable": {"thread_id": options["thread_id"], **wanted}}
+    give_up, run = time.monotonic() + LONGEST_SAVE, now.run(root)
+    while wanted["checkpoint_id"] not in now.call.saved and time.monotonic() < give_up:
+        if await run.call(now.saver, "get_tuple", config):
+            now.call.saved.add(wanted["checkpoint_id"])
+        elif now.is_async:
+            await asyncio.sleep(0.002)
+        else:
+            time.sleep(0.002)

@@ -1,0 +1,73 @@
+"""Find a step again in another process, and set its run up as its containers would have."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...chains.steps import Run, Step, Values, checks, memory
+from .state import UNDO
+
+
+def places_of(run: Run) -> list[str]:
+    return [*places_of(run.parent), run.place] if run.parent else []
+
+
+def root_of(run: Run) -> Run:
+    return root_of(run.parent) if run.parent else run
+
+
+def run_at(root: Run, places: Sequence[str]) -> Run:
+    run = root
+    for place in places:
+        run = part_run(run, place)
+    return run
+
+
+def part_run(run: Run, place: str) -> Run:
+    """Return the run of a part, where the container's own start was in some earlier process."""
+    step = run.step
+    if step.checked and step.memory is not None:
+        sources = {k: leaf for leaf in memory.leaves(step.memory) for k in leaf.memory_variables}
+        run.memories = {**run.memories, **sources}
+    if step.output_model:
+        run.wants = checks.reviews(run)
+    below = step.part_run(place, run)
+    if below.step.parts() or below.step.kind == "approval":
+        below.manager = run.manager  # it is never opened, so it speaks through the node's run
+    return below
+
+
+def has_frame(step: Step) -> bool:
+    """Whether a container has work of its own before and after that of its parts."""
+    return bool(step.memory is not None or step.input_model or step.output_model)
+
+
+async def arrive(inputs: Values, run: Run) -> Values:
+    """Do what a container does before its first part."""
+    step = run.step
+    if step.checked:
+        inputs = checks.enter(inputs, run)
+    if step.memory is not None:
+        inputs = await memory.recall(inputs, run)
+    if not step.checked:
+        checks.require_as_stock("input", step.input_keys, inputs)
+    return inputs
+
+
+def is_divisible(step: Step) -> bool:
+    """Whether a durable run looks inside this step. Any other runs, and is repeated, as a whole."""
+    return step.kind not in ("model", "transform", "router", "other")
+
+
+def undo_records(run: Run) -> Values:
+    """Return the compensations that `run` owes, in a form that a checkpoint can hold."""
+    records = {}
+    for owed in run.undo:
+        if root_of(owed.run).caller is not root_of(run).caller:
+            problem = (
+                "calls a chain with a compensation from its own code, where it is not durable."
+            )
+            raise run.violation([], problem, "Make that chain a step of its own.")
+        places = places_of(owed.run)
+        records[UNDO + "/".join(places)] = {"places": places, "values": owed.values}
+    return records
