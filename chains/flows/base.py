@@ -89,7 +89,7 @@ async def decide(function: Any, values: Values, run: Run) -> Any:
     try:
         return await consult(function, values, run)
     except KeyError as error:
-        key = error.args[0] if error.args else None
+        key: Any = error.args[0] if error.args else None
         if key in values or key not in keys_read_by(function):
             raise
         raise checks.not_given([key], values, run) from error

@@ -29,7 +29,7 @@ class Conditional(Flow):
 
     kind: ClassVar[Kind] = "conditional"
     streams: ClassVar[bool] = True
-    effects: ClassVar[Sequence[str]] = ("pick",)
+    effects: ClassVar[Sequence[str]] = ("select",)
 
     def check_options(self) -> None:
         self.require_function("condition")
@@ -63,14 +63,14 @@ class Conditional(Flow):
         return {"code_reads": keys_read_by(self.condition)}
 
     async def work(self, inputs: Values, run: Run) -> Values:
-        choice = await self.pick(inputs, run)
+        choice = await self.select(inputs, run)
         if self.paths()[choice["place"]] is None:
             return self.settle(choice, inputs, {}, run)
         below = self.part_run(choice["place"], run)
         outputs = await below.perform(self.hand_over(choice, inputs, below))
         return self.settle(choice, inputs, outputs, run)
 
-    async def pick(self, inputs: Values, run: Run) -> Values:
+    async def select(self, inputs: Values, run: Run) -> Values:
         answer = await decide(self.condition, inputs, run)
         if not self.branches:
             name, place = bool(answer), "then" if answer else "otherwise"

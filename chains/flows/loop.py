@@ -64,7 +64,8 @@ class Loop(Flow):
         return {**known, **dict.fromkeys(self._own_keys, checks.LATER)}
 
     async def work(self, inputs: Values, run: Run) -> Values:
-        number, outputs = 0, {}
+        number = 0
+        outputs: Values = {}
         try:
             while True:
                 number += 1

@@ -76,7 +76,8 @@ class Pipeline(Row):
             known.update(dict.fromkeys(step.output_keys, checks.LATER))
 
     async def work(self, inputs: Values, run: Run) -> Values:
-        known, completed = dict(inputs), {}
+        known = dict(inputs)
+        completed: Values = {}
         try:
             if self.max_concurrency > 1:
                 known = await self._side_by_side(inputs, completed, run)

@@ -18,7 +18,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
 SCOPE: ContextVar[Scope | None] = ContextVar("chainkeep_scope", default=None)
-register_configure_hook(SCOPE, inheritable=False)  # type: ignore[arg-type]
+register_configure_hook(SCOPE, inheritable=False)
 
 _changed = threading.Condition()  # guards every count, and wakes those who wait to retry
 

@@ -70,7 +70,7 @@ class BaseSwitch(Step):
     kind: ClassVar[Kind] = "switch"
     replaces: ClassVar[Sequence[str]] = (MULTI_ROUTE, MULTI_PROMPT)
     reads_overrides: ClassVar[Sequence[str]] = ("output_keys",)
-    effects: ClassVar[Sequence[str]] = ("pick",)
+    effects: ClassVar[Sequence[str]] = ("select",)
 
     route_names = ()  # as the user listed them, where a name could be listed twice
     survey: ClassVar[Survey | None] = None  # set on the copy that one run uses
@@ -172,7 +172,7 @@ class BaseSwitch(Step):
             step.foresee(_fitted({routed: checks.LATER}, known, asked, below), below)
 
     async def work(self, inputs: Values, run: Run) -> Values:
-        choice = await self.pick(inputs, run)
+        choice = await self.select(inputs, run)
         below = self.part_run(choice["place"], run)
         outputs = await below.perform(self.hand_over(choice, inputs, below))
         return self.settle(choice, inputs, outputs, run)
@@ -182,7 +182,7 @@ class BaseSwitch(Step):
     def paths(self) -> dict[str, Any]:
         return dict(self._routes())
 
-    async def pick(self, inputs: Values, run: Run) -> Values:
+    async def select(self, inputs: Values, run: Run) -> Values:
         name, routed, decision = await self.choose(inputs, run)
         event = "route.fallback" if decision.get("fell_back") else "route.selected"
         await run.announce(event, **{**decision, "destination": name or DEFAULT})

@@ -32,7 +32,7 @@ class Layout:
     """One graph. Most containers are laid out flat in it; see `with_subgraphs` for the others."""
 
     def __init__(self, step: Step, checkpointer: Any = None, *, is_top: bool = False) -> None:
-        self.builder = StateGraph(State)
+        self.builder: Any = StateGraph(State)
         self.is_top = is_top
         self.compensates = _compensates(step)
         self.ways_out = ["failed"] if self.compensates else []

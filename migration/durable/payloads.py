@@ -1,4 +1,4 @@
-"""Values on their way through Temporal: JSON where that is exact, so that its pages can show them."""
+"""Values on their way through Temporal: JSON where that is exact, so its pages can show them."""
 
 from __future__ import annotations
 

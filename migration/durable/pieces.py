@@ -76,7 +76,7 @@ class Piece:
 
     def keyed(self, now: Moment) -> Values:
         given = self.given(now)
-        return given if isinstance(given, dict) else self.step.keyed(given, now.run(self))  # type: ignore[no-any-return]
+        return given if isinstance(given, dict) else self.step.keyed(given, now.run(self))
 
     def inputs(self, now: Moment) -> Values:
         if ("inputs", self) not in now.known:
@@ -132,7 +132,8 @@ class Several(Piece):
         waits = [
             {*each, index - limit} if index >= limit else each for index, each in enumerate(waits)
         ]
-        before, ends = upstream(waits), []
+        before = upstream(waits)
+        ends: list[After] = []
 
         def latest(indexes: Any) -> After:
             implied = {earlier for index in indexes for earlier in before[index]}
@@ -197,7 +198,7 @@ class Choice(Piece):
 
     def wire_inside(self, after: After) -> After:
         layout, label = self.layout, self.step.label
-        self.node = layout.add(f"choose {label}", self, self._pick, after)
+        self.node = layout.add(f"choose {label}", self, self._select, after)
         paths = self.step.paths()
         self.parts = {place: self.part(place) for place, each in paths.items() if each is not None}
         ways = layout.branch(self.node, self._taken, [*paths, *layout.ways_out])
@@ -207,8 +208,8 @@ class Choice(Piece):
             ends.append(self.parts[place].wire(start) if place in self.parts else start)
         return [layout.add(f"join {label}", self, _nothing, *ends)]
 
-    async def _pick(self, now: Moment) -> Values:
-        return recording(self.node, await self.step.pick(self.inputs(now), now.run(self)))
+    async def _select(self, now: Moment) -> Values:
+        return recording(self.node, await self.step.select(self.inputs(now), now.run(self)))
 
     def _taken(self, records: Values) -> str:
         return "failed" if FAILURE in records else str(records[self.node]["place"])
@@ -300,7 +301,7 @@ class Limited(Piece):
 
 
 class Pause(Piece):
-    """An Approval. The request is saved by a node of its own, so its deadline outlives a restart."""
+    """An Approval. A node of its own saves the request, so the deadline outlives a restart."""
 
     def wire_inside(self, after: After) -> After:
         self.public = self.layout.claim(self.step.output_keys)

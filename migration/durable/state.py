@@ -25,7 +25,7 @@ def merged(state: Values, update: Any) -> Values:
     return {**state, **update, RECORDS: {**state.get(RECORDS, {}), **records}}
 
 
-State = Annotated[dict, merged]  # type: ignore[type-arg]
+State: Any = Annotated[dict, merged]
 
 
 def beginning(inputs: Values) -> Values:

@@ -79,7 +79,7 @@ class Execution:
         else:
             inputs = await arrive(inputs, run)
             outputs = await step.conclude(inputs, await step.work(inputs, run), run)
-        return outputs if run.only_outputs else {**inputs, **outputs}  # type: ignore[no-any-return]
+        return outputs if run.only_outputs else {**inputs, **outputs}
 
     async def _delegate(self, job: str, values: Any, run: Run) -> Any:
         scope = SCOPE.get() or Scope(run.where)

@@ -59,7 +59,7 @@ def test_sync_work_that_has_timed_out_starts_nothing_and_saves_nothing(is_last):
     release, memory = threading.Event(), stock.ConversationBufferMemory()
     llm, before = FakeLLM(answer=lambda prompt: str(release.wait(PATIENCE))), threading.enumerate()
     steps = [ask(llm, "{x}", "a"), *([] if is_last else [ask(llm, "{a}", "b")])]
-    with pytest.raises(TimeoutError, match="longer than its timeout of 0.5 s"):
+    with pytest.raises(TimeoutError, match=r"longer than its timeout of 0\.5 s"):
         StepPolicy(chain=row("x", *steps, memory=memory), timeout=0.5).invoke(X)
     release.set()
     wait_until(lambda: set(threading.enumerate()) <= set(before))
