@@ -19,7 +19,7 @@ from ..migration.codemod.report import Remark, Report, SiteReport, Spot
 from ..migration.codemod.survey import Progress
 from .errors import UsageError
 
-PLANS = {"lcel": "plain LCEL", "builder": "builders", "wrapper": "wrappers", "kept": "kept"}
+PLANS = {"lcel": "as plain LCEL", "builder": "with builders", "wrapper": "wrapped", "kept": "kept"}
 QUIET_SECONDS = 2
 MOST_PLACES_LISTED = 5
 

@@ -113,7 +113,6 @@ class MethodValue(Edit):
     """Replace `chain.run` where it is handed on as a function."""
 
     method: str
-    pick: Key | None
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def test_text_lists_each_chain_with_advice_and_a_summary(capsys):
         "app.py:5 ConversationChain builder memory: it has a memory",
     ]
     assert any(line.startswith("no-builder (1):") for line in lines)
-    assert lines[-1] == "3 legacy chains in 1 file: 1 plain LCEL, 1 builders, 1 kept."
+    assert lines[-1] == "3 legacy chains in 1 file: 1 as plain LCEL, 1 with builders, 1 kept."
 
 
 def test_json_has_the_stable_fields(capsys):

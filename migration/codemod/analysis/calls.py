@@ -206,7 +206,8 @@ class Calls:
         for cell in unplaced:
             self._heap.escape(cell, escape)
             for name in built.declared:
-                built.fields[name].add(UNKNOWN)
+                if name not in given:
+                    built.fields[name].add(UNKNOWN)
         for name, cell in given.items():
             built.fields[name].take(cell)
             if name not in built.declared:

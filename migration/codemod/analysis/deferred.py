@@ -9,6 +9,7 @@ from .facts import Escape
 from .graph import Cell
 from .heap import Heap, last_name
 from .values import (
+    NONE,
     UNKNOWN,
     Arguments,
     Chain,
@@ -54,7 +55,12 @@ class Deferred:
             result.take(self._call(given[0], Arguments([result, items], [], {}, []), place))
         elif name in ("builtins.sorted", "builtins.min", "builtins.max") and not given[1:]:
             self._order(name, arguments, place, result)
-        elif callee is UNKNOWN and last_name(place.node) == "run_in_executor" and given[1:]:
+        elif name == "builtins.filter" and given[1:]:
+            result.add(box := heap.box(place.node))
+            box.rest.take(heap.each(given[1]))
+            if list(given[0]) != [NONE]:
+                self._call(given[0], Arguments([box.items], [], {}, []), place)
+        elif last_name(place.node) == "run_in_executor" and given[1:] and not name:
             result.take(self._call(given[1], arguments._replace(positional=given[2:]), place))
         elif name == "submit":
             returned = self._call(given[0], arguments._replace(positional=given[1:]), place)

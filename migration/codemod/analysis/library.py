@@ -32,15 +32,25 @@ from .values import (
 # They keep nothing of their arguments, and return a string, a number or None.
 READERS = {
     *("print", "input", "len", "str", "repr", "format", "int", "float", "bool", "id", "round"),
-    *("json.dumps", "pprint.pprint", "rich.print", "IPython.display.display", "display"),
+    *(
+        "any",
+        "all",
+        "json.dumps",
+        "pprint.pprint",
+        "rich.print",
+        "IPython.display.display",
+        "display",
+    ),
     *("textwrap.dedent", "textwrap.fill", "inspect.cleandoc", "os.getenv", "os.environ.get"),
     *("logging.debug", "logging.info", "logging.warning", "logging.error", "functools.wraps"),
 }
 TEXT_WIDGETS = {"text_input", "text_area", "chat_input"}
 COPIERS = {"list", "tuple", "set", "frozenset", "reversed", "iter", "tqdm.tqdm"}
+COPIERS |= {"collections.deque", "itertools.cycle", "itertools.islice", "random.sample"}
 PASS_THROUGH = {"asyncio.run", "typing.cast", "copy.copy", "copy.deepcopy"}
 DICTS = {"dict", "collections.OrderedDict", "types.SimpleNamespace"}
 YAML_WRITER = re.compile(r"yaml\.(safe_)?dump(_all)?")
+SHIFTERS = {"pop", "popleft", "appendleft", "remove", "insert", "reverse", "rotate"}
 SPLITTERS = {"split", "rsplit", "splitlines", "partition", "rpartition"}
 
 
@@ -86,7 +96,9 @@ class Library:
             result.add(self._listing(place, *map(heap.each, given[:1])))
         elif name == "enumerate" and given:
             result.add(self._rows(place, self._graph.cell(SCALAR), heap.each(given[0])))
-        elif name == "zip":
+        elif name == "itertools.chain":
+            result.add(self._listing(place, *map(heap.each, given)))
+        elif name in ("zip", "itertools.product") and "repeat" not in arguments.keywords:
             result.add(self._rows(place, *map(heap.each, given)))
         elif name == "collections.namedtuple" and (names := _field_names(place.node)):
             result.add(RowType(names))
@@ -204,7 +216,7 @@ class Library:
         heap, given = self._heap, arguments.positional
         if name not in ("get", "keys", "values", "items", "copy", "index", "count"):
             box.literal = None
-        if name in ("pop", "remove", "insert", "reverse") and not box.is_dict:
+        if name in SHIFTERS and not box.is_dict:
             box.rest.take(box.items)  # positions shift
         if name in ("get", "pop", "setdefault", "set") and box.is_dict and given:
             given[0].watch(lambda key: heap.get(box, key, result))
@@ -212,9 +224,9 @@ class Library:
                 result.take(cell)
                 if name.startswith("set"):
                     given[0].watch(partial(heap.put, box, cell=cell))
-        elif name == "pop":
+        elif name in ("pop", "popleft"):
             result.take(box.items)
-        elif name in ("append", "add", "insert") and given:
+        elif name in ("append", "appendleft", "add", "insert") and given:
             box.rest.take(given[-1])
         elif name == "update" and box.is_dict:
             self._update(box, arguments)
@@ -226,7 +238,9 @@ class Library:
             result.add(self._listing(place, box.keys if name == "keys" else box.items))
         elif name == "items":
             result.add(self._rows(place, box.keys, box.items))
-        elif name in ("index", "count", "remove", "clear", "reverse"):
+        elif name == "popitem":
+            result.take(self._rows(place, box.keys, box.items).items)
+        elif name in ("index", "count", "remove", "clear", "reverse", "rotate", "move_to_end"):
             result.add(SCALAR)
         else:
             return False

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
-from dataclasses import replace
 
 from .. import catalog
 from ..analysis import Facts
@@ -24,7 +23,7 @@ from ..edits import (
     Retype,
     Wrap,
 )
-from .invocations import ASYNC, GIVES_DICT, Invocation, read_call
+from .invocations import ASYNC, Invocation, read_call
 from .literals import is_spread
 from .obstacles import MODEL_CHAINS, are_model_chains
 from .reasons import Obstacle
@@ -63,22 +62,28 @@ class BuilderPlan:
             return []
         if isinstance(use, Handover):
             return [self._handover(use)]
+        try:
+            return self._call(use)
+        except Obstacle as obstacle:
+            if obstacle.code != "unclear-call" or use.method not in TEXT_CALLS:
+                raise
+            return [self._as_function(use, use.node.func)]
+
+    def _call(self, use: Call) -> list[Edit]:
         call = read_call(self._facts, use)
         edit = call.edit(self._facts)
         if call.gives_dict:
             return [edit]
+        if call.value is None:
+            raise Obstacle("unclear-call", "its result is awaited elsewhere", *use.place)
         parses = self._parses(use)
-        if parses and not (call.value and _is_repeatable(use.receiver)):
+        if parses and not _is_repeatable(use.receiver):
             raise Obstacle("unclear-call", "its prompt's parser cannot be reached", *use.place)
         if is_discarded(self._facts, call) and not parses:
             self._output_key(use)
             return [edit]
         key = self._key(use, use.receiver)
-        if call.value:
-            return [edit, Result(call.result_place, key, parses=parses)]
-        if call.config:  # `pick` would be one more run for its handlers to see
-            raise Obstacle("unclear-call", "its result is awaited elsewhere", *use.place)
-        return [replace(edit, pick=key)]
+        return [edit, Result(call.result_place, key, parses=parses)]
 
     def _access(self, use: Access) -> list[Edit]:
         is_stream = use.name in ("stream", "astream")
@@ -101,18 +106,19 @@ class BuilderPlan:
         return [EachRow(Place(use.place.module, call))]
 
     def _handover(self, use: Handover) -> Edit:
-        assert isinstance(use.place.node, ast.Attribute)
+        if "described" in self._facts.method_calls[use.place]:
+            raise Obstacle("passed-on", f"a tool is made from its .{use.method}", *use.place)
+        if use.method in TEXT_CALLS:
+            return self._as_function(use, use.place.node)
         if not is_given_one_value(self._facts, use):
-            if use.method not in TEXT_CALLS:
-                raise Obstacle("unclear-call", f"its .{use.method} is used as a value", *use.place)
-            if "described" in self._facts.method_calls[use.place]:
-                raise Obstacle("passed-on", f"a tool is made from its .{use.method}", *use.place)
-            if use.method.endswith("run"):
-                self._output_key(use)
-            name = "as_async_function" if use.method in ASYNC else "as_function"
-            return Wrap(use.place, Name(BUILDERS, name))
-        key = None if use.method in GIVES_DICT else self._key(use, use.place.node.value)
-        return MethodValue(use.place, "ainvoke" if use.method in ASYNC else "invoke", key)
+            raise Obstacle("unclear-call", f"its .{use.method} is used as a value", *use.place)
+        return MethodValue(use.place, "ainvoke" if use.method in ASYNC else "invoke")
+
+    def _as_function(self, use: Call | Handover, method: ast.expr) -> Edit:
+        if use.method.endswith("run"):
+            self._output_key(use)
+        name = "as_async_function" if use.method in ASYNC else "as_function"
+        return Wrap(Place(use.place.module, method), Name(BUILDERS, name))
 
     def _key(self, use: Use, receiver: ast.expr) -> Key:
         if (text := self._output_key(use)) is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from .. import catalog
@@ -15,13 +16,15 @@ MODEL_HANDLERS = {
     *("BaseCallbackHandler", "AsyncCallbackHandler", "OpenAICallbackHandler"),
     *("StreamingStdOutCallbackHandler", "AsyncIteratorCallbackHandler"),
 }
+# A pipeline also adds a tag to each of its steps.
+CHAIN_EVENTS = re.compile(r"\bon_(chain|text)|['\"]tags['\"]|\btags\b[^:=]")
 NAME_PRINTERS = {"StdOutCallbackHandler", "FileCallbackHandler"}
 
 
 def ignore_chains(facts: Facts, node: ast.expr) -> bool:
     """Whether all the handlers in an expression would see a pipeline as they saw the chain."""
     return all(
-        not any(name.startswith(("on_chain", "on_text")) for name in kind.scope.bound)
+        not CHAIN_EVENTS.search(ast.unparse(kind.node))
         if isinstance(kind, Class)
         else _stock_name(kind) in MODEL_HANDLERS
         for kind in _kinds(facts, node)

@@ -150,7 +150,7 @@ class LcelPlan:
             for site in use.sites:
                 recipe = self._recipes[site]
                 check_unknown_input(use.place, recipe, self._gives_dict(recipe))
-            return MethodValue(use.place, "ainvoke" if use.method in ASYNC else "invoke", None)
+            return MethodValue(use.place, "ainvoke" if use.method in ASYNC else "invoke")
         if isinstance(use, (Access, Handover)):
             name = use.name if isinstance(use, Access) else use.method
             raise Obstacle("attribute", f"its .{name} is used", *use.place)

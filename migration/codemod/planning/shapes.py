@@ -8,7 +8,7 @@ from dataclasses import replace
 from ....chains.contract import Fault, Memory, Shape, faults
 from .. import catalog
 from ..analysis import Facts
-from ..analysis.values import Chain, Made, Site
+from ..analysis.values import UNKNOWN, Box, Chain, Constant, Made, Site
 from .literals import argument, dict_keys, display, elements, flag, is_spread, text, text_list
 from .prompts import Prompt, Prompts
 
@@ -58,7 +58,14 @@ class Shapes:
     def output_key(self, site: Site) -> str | None:
         if given := site.options.get("output_key"):
             return text(self._facts, given)
-        return None if is_spread(site.call) else catalog.KINDS[site.name].output_key
+        for spread in (word.value for word in site.call.keywords if word.arg is None):
+            dicts = self._facts.values(spread)
+            keys = [k for d in dicts for k in (d.keys if isinstance(d, Box) else [UNKNOWN])]
+            if not dicts or any(
+                not isinstance(k, Constant) or k.value == "output_key" for k in keys
+            ):
+                return None
+        return catalog.KINDS[site.name].output_key
 
     def outputs(self, site: Site) -> list[str] | None:
         options = site.options

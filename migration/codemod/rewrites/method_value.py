@@ -1,4 +1,4 @@
-"""Tool(func=chain.run)  ->  Tool(func=chain.pick("text").invoke)"""
+"""Tool(func=chain.run)  ->  Tool(func=chain.invoke)"""
 
 from __future__ import annotations
 
@@ -9,6 +9,4 @@ from .writer import Writer
 
 
 def apply(edit: MethodValue, node: cst.Attribute, writer: Writer) -> cst.BaseExpression:
-    # Unlike a lambda, this holds on to the chain as it is now, as the bound method did.
-    owner = writer.picking(edit.pick, node.value)
-    return node.with_changes(value=owner, attr=cst.Name(edit.method))
+    return node.with_changes(attr=cst.Name(edit.method))

@@ -51,13 +51,16 @@ FOLLOWED = {
     "c.run('a')",
     "field": "import dataclasses as d\n@d.dataclass\nclass A:\n"
     "    c: object = d.field(default_factory=lambda: BUILD)\nA().c.run('a')",
-    "own mapping": "class A:\n    def __getitem__(self, key):\n        return BUILD\nA()[1].run('a')",
+    "own mapping": "class A:\n    def __getitem__(self, key):\n        return BUILD\n"
+    "A()[1].run('a')",
     "own iterable": "class A:\n    def __iter__(self):\n        yield BUILD\n"
     "for c in A():\n    c.run('a')",
     "computed name": "class A:\n    a_step, other = BUILD, print\n"
     "getattr(A(), input() + '_step').run('a')",
     "yielding manager": "import contextlib\n@contextlib.contextmanager\ndef f():\n    yield BUILD\n"
     "with f() as c:\n    c.run('a')",
+    "queue": "import collections\nq = collections.deque([BUILD])\nq.popleft().run('a')",
+    "filter": "for c in filter(None, [BUILD, None]):\n    c.run('a')",
     "logged": "import logging\nc = BUILD\nlogging.getLogger().info('%s', c)\nc.run('a')",
     "class alias": "Step = LLMChain\nStep(llm=llm, prompt=prompt).run('a')",
 }
@@ -112,8 +115,7 @@ KEPT = {
     ),
     "save": ("legacy-attribute", "BUILD.save('chain.json')"),
     "replaced method": ("legacy-attribute", "c = BUILD\nc.run = print"),
-    "star arguments": ("unclear-call", "BUILD.run(*input())"),
-    "hidden callbacks": ("unclear-call", "BUILD.run(**{'topic': 'a', 'callbacks': []})"),
+    "star arguments": ("unclear-call", "BUILD(*input())"),
     "method with keywords": ("unclear-call", "f = BUILD.acall\nf(inputs='a')"),
     "value and keywords": ("failing-call", "BUILD.run('a', topic='b')"),
     "patched": ("patched", "from unittest import mock\nmock.patch('main.LLMChain')\nBUILD"),

@@ -65,7 +65,9 @@ def test_a_legacy_program_prints_what_it_did(migrated, name):
         # The default prompt lost a space and gained an apostrophe, and each reply is its hash.
         expected, printed = (re.sub(r"-[0-9a-f]{6}|[ ']", "", text) for text in (expected, printed))
     assert printed == expected
-    assert set(migrated.results[name]["legacy"]) <= {"RedraftChain"}
+    # LangChain's summary memory builds an LLMChain of its own.
+    remaining = {"08": {"LLMChain"}, "14": {"RedraftChain"}}.get(name[:2], set())
+    assert set(migrated.results[name]["legacy"]) == remaining
 
 
 @pytest.mark.parametrize("name", names(ORDINARY))

@@ -71,6 +71,18 @@ CASES = {
         \t})
         """,
     ),
+    "unclear arguments": (
+        "c = BUILD\nx = c.run(*input())",
+        "c = LLMStep(llm=llm, prompt=prompt)\nx = as_function(c)(*input())",
+    ),
+    "stream": (
+        'c = ConversationChain()\nx = c.stream("a")',
+        'c = Conversation()\nx = RunnableLambda(c.invoke).stream("a")',
+    ),
+    "apply": (
+        "c = SimpleSequentialChain(chains=[])\nx = c.apply(input())",
+        "c = SimplePipeline(chains=[])\nx = [c.invoke(row) for row in input()]",
+    ),
     "annotations": (
         'def f(c: "list[LLMChain]", d: ConversationChain): ...\nf([BUILD], ConversationChain())',
         'def f(c: "list[Runnable]", d: Conversation): ...\nf([PIPE], Conversation())',

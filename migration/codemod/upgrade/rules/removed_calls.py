@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ..file import File
 from ..invocation import adapt_arguments
 from ..project import Project
+from ..pydantic_models import last_name
 
 MODELS = {"chat", "llm", "model"}
 # The sorts of object that lost each method.
@@ -42,6 +43,18 @@ def apply(file: File, project: Project) -> None:
         elif sorts & REMOVED[method] or ("unseen" in sorts and _is_suspect(file, method)):
             message = f"where this is a LangChain object, its {method}() is gone: use invoke()"
             file.note(node, "removed-call", message)
+    for node in _handed_on(file) if project.reaches("1") else ():
+        if project.receivers.sorts(file.path, node, "__call__") <= MODELS:
+            file.text.insert(file.text.end(node), ".invoke")
+
+
+def _handed_on(file: File) -> Iterator[ast.expr]:
+    """Yield what `map` and `Tool` are given to call."""
+    for call in file.calls:
+        name = last_name(call.func)
+        given = [*call.args[:1]] if name == "map" else []
+        given += [word.value for word in call.keywords if (name, word.arg) == ("Tool", "func")]
+        yield from (node for node in given if isinstance(node, (ast.Name, ast.Attribute)))
 
 
 def _is_suspect(file: File, method: str) -> bool:

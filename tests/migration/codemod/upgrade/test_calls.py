@@ -39,6 +39,7 @@ def search(query): ...
         ('f"{llm(x, tags=t)}"', 'f"{llm.invoke(x, config=dict(tags=t))}"'),
         ("db.as_retriever().get_relevant_documents(query=q)", "db.as_retriever().invoke(q)"),
         ("await found.aget_relevant_documents(q)", "await found.ainvoke(q)"),
+        ("map(llm, xs), map(len, xs)", "map(llm.invoke, xs), map(len, xs)"),
         ("search('x')", "search.run('x')"),
         ("def f(m: ChatOpenAI): m.predict(x)", "def f(m: ChatOpenAI): m.invoke(x).content"),
     ],
