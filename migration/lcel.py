@@ -94,8 +94,11 @@ class _Conversion:
         return unvalidated(type(runnable), **{**vars(runnable), **changes})
 
     def _changes(self, values: Mapping[Any, Any], path: str, form: str = "{}.{}") -> Values:
-        pairs = ((key, old, self.of(old, form.format(path, key))) for key, old in values.items())
-        return {key: new for key, old, new in pairs if new is not old}
+        changes = {}
+        for key, old in values.items():
+            if (new := self.of(old, form.format(path, key))) is not old:
+                changes[key] = new
+        return changes
 
     def _refused(self, part: Any, path: str, why: str) -> Any:
         name = type(part).__name__

@@ -71,9 +71,8 @@ def test_examples_run(page, tmp_path):
             code_end = block.end()
         elif block["language"] == "console":
             commands.append(block)
-        elif block["language"] == "text" and code_end:
-            if not text[code_end : block.start()].strip():
-                examples[-1][1] = block["body"]
+        elif block["language"] == "text" and examples and text[code_end : block.start()].isspace():
+            examples[-1][1] = block["body"]
     # A page's Python runs first, as one program; its commands may then read what that wrote.
     for block in reversed([block for block in commands if block["title"]]):
         (tmp_path / block["title"]).write_text(block["body"], encoding="utf-8")

@@ -48,7 +48,8 @@ def _sequence_notes(shape: Shape, path: str) -> Iterator[str]:
         step = path_to(path, place, part.label)
         for key in part.partials:
             if key in written:
-                yield f"{step} has a partial {quoted([key])}, so it ignores what {written[key]} writes."
+                ignored = f"what {written[key]} writes"
+                yield f"{step} has a partial {quoted([key])}, so it ignores {ignored}."
         if hidden := [key for key in part.memory_keys if key in shape.inputs]:
             yield f"{step} ignores the caller's value for {quoted(hidden)}: its memory wins."
         if unused := [key for key in part.outputs if key not in used and key != "stop"]:

@@ -13,6 +13,7 @@ from langchain_core.output_parsers import StrOutputParser
 from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 from langchain_core.prompt_values import PromptValue
 from langchain_core.prompts import PromptTemplate
+from langchain_core.runnables.retry import RunnableRetry
 from langchain_core.utils.input import get_colored_text
 
 from ...callbacks.replies import was_cut_off
@@ -59,11 +60,14 @@ class LLMStep(Step):
     @property
     def model(self) -> Any:
         """The language model inside any bindings, fallbacks and alternatives."""
-        model = self.llm
-        while model is not None and not isinstance(model, BaseLanguageModel):
-            fields = vars(model)
-            model = fields.get("bound") or fields.get("runnable") or fields.get("default")
-        return model
+        return self._layers()[-1]
+
+    def _layers(self) -> list[Any]:
+        layers = [self.llm]
+        while layers[-1] is not None and not isinstance(layers[-1], BaseLanguageModel):
+            fields = vars(layers[-1])
+            layers.append(fields.get("bound") or fields.get("runnable") or fields.get("default"))
+        return layers
 
     def particulars(self) -> Values:
         parser = self.prompt.output_parser
@@ -180,8 +184,10 @@ class LLMStep(Step):
 
     def _can_stream(self) -> bool:
         """Whether streaming gives the very result that one request would."""
-        model = self.model
+        *outer, model = self._layers()
         if model is None or type(self.output_parser) is not StrOutputParser:
+            return False
+        if any(isinstance(layer, RunnableRetry) for layer in outer):  # it retries no stream
             return False
         is_cached = model.cache is not False and (model.cache or get_llm_cache()) is not None
         options = {**vars(model), **getattr(self.llm, "kwargs", {}), **self.llm_kwargs}

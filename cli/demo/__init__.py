@@ -45,9 +45,8 @@ def run(args: argparse.Namespace) -> int:
             print(f"Reply:\n{printable(result['reply'])}\n")
         print_log(log)
     if error := outcome.error:
-        print(
-            f"\nThe run failed: {printable(shorten(scrub(f'{type(error).__name__}: {error}'), 400))}"
-        )
+        cause = shorten(scrub(f"{type(error).__name__}: {error}"), 400)
+        print(f"\nThe run failed: {printable(cause)}")
         return 1
     print(f"\nThe to_lcel version, compared by requests and result:\n{report}")
     return 0 if report else 1

@@ -48,7 +48,7 @@ class DocumentStep(Composite):
         return {**extras, self.output_key: answer}
 
     def draw(self, graph: Graph, sources: list[Node]) -> list[Node]:
-        return super().draw(graph, follow(graph, sources, self))
+        return super().draw(graph, self.draw_alone(graph, sources))
 
 
 class PromptedStep(DocumentStep):
@@ -198,10 +198,3 @@ class MapRerankDocuments(StepwiseStep):
         best, document = max(zip(scored, documents), key=lambda pair: int(pair[0][self.rank_key]))
         metadata = {key: document.metadata[key] for key in self.metadata_keys or ()}
         return best[self.answer_key], {**metadata, **self.intermediate(scored)}
-
-
-def follow(graph: Graph, sources: list[Node], runnable: Any) -> list[Node]:
-    node = graph.add_node(runnable)
-    for source in sources:
-        graph.add_edge(source, node)
-    return [node]

@@ -14,7 +14,7 @@ from langchain_core.runnables.graph import Graph, Node
 from ...chains._compat import HISTORY_KEEPS_EMPTY_MESSAGES, legacy_path
 from ...chains.steps import LLMStep, Run, Values
 from ...chains.steps.streaming import Sink
-from .documents import StuffDocuments, follow
+from .documents import StuffDocuments
 from .loaders import QUESTION_PROMPTS, answer_from_documents, answer_with_sources, default_prompt
 from .parts import Composite, Part, count_tokens, renamed, sink_for
 
@@ -59,10 +59,11 @@ class RetrievalStep(Composite):
 
     def draw(self, graph: Graph, sources: list[Node]) -> list[Node]:
         *before, last = [self.adopt(part) for _, part in self.parts()]
-        sources = follow(graph, sources, self)
+        sources = self.draw_alone(graph, sources)
         for part in before:
             sources = part.draw(graph, sources)
-        return last.draw(graph, follow(graph, sources, self.retriever))
+        search = self.but(name=self.retriever.get_name())  # its own repr may print its documents
+        return last.draw(graph, search.draw_alone(graph, sources))
 
 
 class Retrieval(RetrievalStep):

@@ -9,6 +9,7 @@ import functools
 import io
 import operator
 from typing import Any
+from unittest import mock
 
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
@@ -44,6 +45,7 @@ class Scene:
 
     def __init__(self, way="stock"):
         self.way, self.models, self.memories, self.queries = way, [], [], []
+        self.order = []  # of all requests, whichever model they went to
 
     def __getattr__(self, name):
         if self.way == "builders" and name in KINDS:
@@ -51,7 +53,11 @@ class Scene:
         return getattr(stock, name)
 
     def llm(self, answer=digest, *, chat=False, **fields):
-        self.models.append((FakeChat if chat else FakeLLM)(answer=answer, **fields))
+        def noting(prompt):
+            self.order.append(prompt)
+            return answer(prompt)
+
+        self.models.append((FakeChat if chat else FakeLLM)(answer=noting, **fields))
         return self.models[-1]
 
     def retriever(self, found=None):
@@ -68,11 +74,14 @@ class Scene:
 
     def play(self, design, inputs, call="invoke"):
         """Return all that can be seen of calling the design on each input in turn."""
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
+        # The newest line gives each message a random id, which a text prompt would show.
+        fixed_ids = mock.patch("langchain_core.utils.utils.uuid4", str, create=True)
+        with fixed_ids, contextlib.redirect_stdout(io.StringIO()) as printed:
             chain = self.build(design)
             results = [outcome(chain, given, call) for given in inputs]
         return {
-            # Sorted, since a model answers the items of an async or bound batch in any order.
+            # A model answers the items of an async batch in any order.
+            "order": [] if call.startswith("a") else self.order,
             "requests": [sorted(model.requests, key=repr) for model in self.models],
             "queries": self.queries,
             "results": results,

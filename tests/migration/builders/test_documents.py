@@ -1,6 +1,7 @@
 import inspect
 
 import pytest
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 from langchain_core.prompts import PromptTemplate
 
@@ -11,6 +12,7 @@ from support.models import digest
 from support.twins import WAYS, Scene, assert_as_stock, documents
 
 template = PromptTemplate.from_template
+pytestmark = pytest.mark.filterwarnings("ignore:The a?apply_and_parse")
 ASKED = {"input_documents": documents(), "question": "Why?"}
 LOADERS = [
     (loader, chain_type)
@@ -56,8 +58,6 @@ def test_intermediate_steps(chain_type):
 @pytest.mark.parametrize(("loader", "chain_type"), LOADERS)
 @pytest.mark.parametrize("way", WAYS)
 def test_callbacks_given_to_a_loader_hear_the_same_runs(loader, chain_type, way):
-    from langchain_core.callbacks import BaseCallbackHandler
-
     def heard(scene):
         started = []
 

@@ -8,6 +8,7 @@ from support.models import digest
 from support.twins import assert_as_stock
 
 template = PromptTemplate.from_template
+pytestmark = pytest.mark.filterwarnings("ignore:The a?apply_and_parse")
 CHAIN_TYPES = ["stuff", "map_reduce", "refine", "map_rerank"]
 
 

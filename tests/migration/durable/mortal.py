@@ -38,16 +38,15 @@ class Witness(BaseCallbackHandler):
     """Notes each step that has done its work, and kills the process before a chosen one returns."""
 
     def __init__(self, folder, fatal):
-        self.journal, self.fatal, self.steps = folder / "journal", fatal, {}
+        self.journal, self.fatal, self.rounds = folder / "journal", fatal, {}
 
     def on_chain_start(self, serialized, inputs, *, run_id, name=None, **details):
-        if name in ("LLMChain", "TransformChain"):
-            self.steps[run_id] = (
-                f"{details['chainkeep_step']['writes'][0]}{inputs.get('rounds', '')}"
-            )
+        if name in ("LLMStep", "Transform"):
+            self.rounds[run_id] = inputs.get("rounds", "")
 
     def on_chain_end(self, outputs, *, run_id, **details):
-        if step := self.steps.get(run_id):
+        if run_id in self.rounds:
+            step = f"{next(iter(outputs))}{self.rounds[run_id]}"
             note(self.journal, step)
             if step == self.fatal:
                 if step in ("entities", "emotion"):
