@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from itertools import dropwhile
-from operator import is_
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress, dropwhile, repeat
+from operator import is_, is_not
 from typing import Any
 
 from langchain_core.documents import Document
@@ -17,25 +17,26 @@ PLAIN = (str, bytes, int, float, bool, type(None))
 
 
 class Guard:
-    """Remembers the inputs, down to what their lists, dicts, sets and documents hold."""
+    """Remembers the inputs, and all that the lists, dicts, sets and documents in `reads` hold."""
 
-    def __init__(self, inputs: Values, run: Run) -> None:
+    def __init__(self, inputs: Values, reads: Iterable[str], run: Run) -> None:
         self.inputs, self.run = inputs, run
         self.before = dict(inputs)
         for key in run.step.output_keys:
             self.before.pop(key, None)
         self.contents = [
             (key, container, _items(container))
-            for key, value in self.before.items()
-            if isinstance(value, CONTAINERS)
-            for container in _containers(value)
+            for key in dict.fromkeys(reads)
+            if isinstance(self.before.get(key), CONTAINERS)
+            for container in _containers(inputs[key])
         ]
 
     def check(self, outputs: Any) -> None:
         before, inputs = self.before, self.inputs
         returned = outputs.items() if isinstance(outputs, Mapping) else ()
-        changed = [k for k, v in before.items() if inputs.get(k, self) is not v]
-        changed = [k for k in changed if self._matters(k)]
+        now = map(inputs.get, before, repeat(self))  # no Python loop: there is a key for each step
+        rebound = compress(before, map(is_not, before.values(), now))
+        changed = [k for k in rebound if self._matters(k)]
         changed += [k for k, v in returned if k in before and not _same(v, before[k])]
         changed += [k for k, each, items in self.contents if not _holds(each, items)]
         if keys := list(dict.fromkeys(changed)):

@@ -64,7 +64,7 @@ class Opaque(Step):
         if memory.guesses_input(self.memory) and self.needs:
             kept = {*self.needs, *memory.input_keys(self.memory), "stop"}
             inputs = {key: value for key, value in given.items() if key in kept}
-        guard = Guard(inputs, run)
+        guard = Guard(inputs, self.needs, run)
         try:
             result = await self._call(inputs, run)
         except ValueError as error:

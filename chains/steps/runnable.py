@@ -52,7 +52,7 @@ class RunnableStep(Step):
         own = {key: inputs[key] for key in self.reads}
         keys = self.output_variables
         given = own[self.input_variables[0]] if self.takes_value else own
-        guard = Guard(own, run) if self.checked and not run.takes_bare_value else None
+        guard = Guard(own, own, run) if self.checked and not run.takes_bare_value else None
         result = await run.call(self.runnable, "invoke", given, run.child_config())
         if isinstance(result, BaseMessage) and not getattr(result, "tool_calls", None):
             result = ChatGeneration(message=result).text

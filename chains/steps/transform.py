@@ -43,7 +43,7 @@ class Transform(Step):
         return {"code_reads": keys_read_by(self.transform_cb)}
 
     async def work(self, inputs: Values, run: Run) -> Values:
-        guard = Guard(inputs, run) if self.checked and not run.takes_bare_value else None
+        guard = self._guard(inputs, run) if self.checked and not run.takes_bare_value else None
         if run.is_async and self.atransform_cb is not None:
             outputs = await self.atransform_cb(inputs)
         elif run.is_async and SCOPE.get():  # other steps, or a clock, are running beside it
@@ -53,6 +53,12 @@ class Transform(Step):
         if guard:
             guard.check(outputs)
         return outputs  # type: ignore[no-any-return]  # the check of outputs explains any other
+
+    def _guard(self, inputs: Values, run: Run) -> Guard:
+        function = (run.is_async and self.atransform_cb) or self.transform_cb
+        named = keys_read_by(function)
+        # Code that names no key hands its whole input on, so it may reach any value.
+        return Guard(inputs, [*self.input_variables, *named] if named else inputs, run)
 
 
 def keys_read_by(function: Any) -> Sequence[str]:

@@ -70,3 +70,13 @@ def test_five_hundred_routes(invoke):
     ]
     invoke(MultiPromptChain.from_prompts(llm, infos), "hi")
     assert llm.prompts[-1] == "377: hi"
+
+
+def test_a_transform_does_not_walk_a_value_that_it_cannot_reach(invoke):
+    class Unwalkable(list):
+        def __iter__(self):
+            raise AssertionError("walked")
+
+    upper = Kit().transform(lambda inputs: {"y": inputs["x"].upper()}, ["x"], ["y"])
+    chain = sequence(upper, inputs=["x", "large"])
+    assert invoke(chain, {"x": "a", "large": Unwalkable()})["y"] == "A"

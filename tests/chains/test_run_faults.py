@@ -88,6 +88,12 @@ def test_a_step_that_changes_an_undeclared_key(kit, invoke, code):
     assert kit.llm.prompts == []
 
 
+@pytest.mark.parametrize("code", [appends, lambda inputs: appends(inputs)], ids=["own", "helper"])
+def test_a_step_that_changes_a_value_that_it_does_not_even_declare_as_input(kit, invoke, code):
+    with pytest.raises(ContractError, match="changed 'x'"):
+        invoke(sequence(kit.transform(code, [], ["y"])), {"x": ["a"]})
+
+
 def test_a_step_may_drop_a_key_that_nothing_later_reads(kit, invoke):
     step = kit.transform(deletes, ["x"], ["y"])
     assert invoke(step, "hi") == {"y": 1}
