@@ -45,7 +45,7 @@ def _numbered(name: str, chain: Any, parent: Run) -> str:
 
 
 def _own_key(run: Run) -> Optional[str]:
-    writes = run.writes or ()
+    writes = run.writes or []
     is_telling = len(writes) == 1 and writes[0] not in _DEFAULT_KEYS
     return writes[0] if is_telling and "chains" not in vars(run.runnable) else None
 
