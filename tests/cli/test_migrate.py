@@ -47,7 +47,7 @@ def test_target_decides_where_the_other_imports_go(app, target, package):
 def test_to_wrappers_changes_only_the_imports(app, capsys):
     main(["migrate", ".", "--write", "--to", "wrappers"])
     assert app.read_text(encoding="utf-8") == APP.replace("langchain.chains", "chainkeep.chains")
-    assert "2 wrappers" in capsys.readouterr().out
+    assert "2 wrapped" in capsys.readouterr().out
 
 
 def test_to_wrappers_reaches_a_class_through_its_module(app):
