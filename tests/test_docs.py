@@ -82,3 +82,21 @@ def test_examples_run(page, tmp_path):
             (tmp_path / block["title"]).write_text(block["body"], encoding="utf-8")
         else:
             run_console(block["body"], tmp_path)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize(
+    "package", ["callbacks", "parsers", "chains", "routers", "migration", "migration.builders"]
+)
+def test_the_reference_has_every_public_name(package):
+    reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    names = importlib.import_module(f"chainkeep.{package}").__all__
+    assert [name for name in names if not re.search(rf"`{name}[`(]", reference)] == []

@@ -23,8 +23,10 @@ def answer(prompt):
 @pytest.mark.skipif(LINE != "1", reason="it drives both lines, so once is enough")
 def test_the_example_is_recorded_migrated_and_verified(tmp_path):
     project = shutil.copytree(ROOT / "examples" / "legacy_project", tmp_path / "project")
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
 
     def chainkeep(line, command):
+        assert f"chainkeep {command} " in readme or "--fail-on" in command
         environment = {**os.environ, "OPENAI_API_BASE": server.url, "OPENAI_API_KEY": "local"}
         arguments = [python_for(line), "-m", "chainkeep.cli", *command.split()]
         done = subprocess.run(

@@ -6,10 +6,13 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from langchain_core.chat_history import InMemoryChatMessageHistory
 
 from chainkeep.callbacks import ChainLogger
+from chainkeep.chains import ConversationChain
 from chainkeep.migration import to_lcel
 from chainkeep.routers import MultiPromptChain
+from support import stock
 from support.models import FakeLLM
 from support.wiring import Kit, route, sequence
 
@@ -53,6 +56,19 @@ def test_no_callers_text_reaches_another(tmp_path, convert, call, count):
     for line in (tmp_path / "log").read_text().splitlines():
         traces.setdefault(json.loads(line)["trace_id"], set()).update(CALLER.findall(line))
     assert sorted(map(sorted, traces.values())) == sorted([caller] for caller in callers)
+
+
+def test_a_history_for_each_session_keeps_callers_apart():
+    llm, callers = FakeLLM(answer=echo), [f"caller-{number}" for number in range(64)]
+    histories = {caller: InMemoryChatMessageHistory() for caller in callers}
+
+    def chat(session, text):
+        memory = stock.ConversationBufferMemory(chat_memory=histories[session])
+        return ConversationChain(llm=llm, memory=memory).run(text)
+
+    with ThreadPoolExecutor(64) as pool:
+        list(pool.map(chat, callers, callers))
+        assert list(pool.map(chat, callers, ["Who am I?"] * 64)) == callers
 
 
 def test_a_thousand_steps(invoke):
