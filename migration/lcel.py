@@ -68,7 +68,7 @@ class _Conversion:
         return value
 
     def _chain(self, chain: Any, path: str) -> Any:
-        if (known := ancestor(type(chain), converting=True)) is None:
+        if (known := ancestor(chain.__class__, converting=True)) is None:
             return self._refused(chain, path, "is not a class that has a builder")
         if changed := overridden(chain, converting=True):
             return self._refused(

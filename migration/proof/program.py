@@ -58,7 +58,7 @@ def run_on_tape(
             if os.getpid() != process:  # a forked child, which has no recording to speak for
                 os._exit(code)
             if not stops:
-                ending = Ending(code, console.exception and console.exception.__name__)
+                ending = Ending(code, console.exception.__name__ if console.exception else None)
         redactor.learn({})
         yield Run(console.take(), console.typed, ending, console.exception, child_called())
 

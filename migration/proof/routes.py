@@ -146,7 +146,8 @@ def _routers_in(chain: Any) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, (list, tuple)):
             pending.extend((f"{path}[{index}]", item) for index, item in enumerate(value))
         elif isinstance(value, Runnable) and not isinstance(value, BaseLanguageModel):
-            router = value._step() if hasattr(value, "_step_class") else value
+            part: Any = value
+            router = part._step() if hasattr(part, "_step_class") else part
             if isinstance(router, (BaseSwitch, *_loaded(_CONDITIONAL), *_loaded(_STOCK))):
                 yield path, router
             pending.extend((f"{path}.{name}", item) for name, item in vars(value).items())

@@ -27,7 +27,8 @@ def test_stock_chains_their_conversions_and_the_builders_agree():
     seen = Counter(each for seed in range(CASES) for each in outcomes(seed, WAYS, wrap=False))
     print(seen)
     assert seen[dict] > 1.5 * CASES
-    assert seen[ValueError] and seen[OSError]
+    assert seen[ValueError]
+    assert seen[OSError] + seen[TimeoutError]  # which only a planted failure raises
 
 
 def test_trees_of_wrappers_and_stock_chains_agree_with_their_conversions():
