@@ -3,21 +3,25 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Optional
 
 from .strings import QUOTES
 
-_PAIRS = {**QUOTES, "*": "*", "_": "_", "[": "]", "(": ")", "【": "】", "《": "》", "（": "）"}
+_PAIRS = {**QUOTES, **dict(zip("*_[({<【《（", "*_])}>】》）"))}
 _MAX_LAYERS = 8
 _MAX_FOLDED = 500  # normalizing a long run of accents takes quadratic time
 _NOT_PART_OF_A_LABEL = re.compile(
-    r"```+(?:\w*(?=\r?\n))?|</?(?:s|answer|output|destination|route)>|<\|\w+\|>"
+    r"```+(?:\w*(?=\r?\n))?|</?(?:s|b|answer|output|destination|route)>|<\|\w+\|>"
     r"|<< OUTPUT[^<>]*>>|\ufeff"
 )
+BULLET = re.compile(r"\s*(?:[-*•+]|\d{1,3}[.)])\s")
 _LEAD_IN = re.compile(
-    r"(?:[-*•]|#+)\s|(?:(?:final )?answer|category|output|route|team|答案|路由|类别)\s*[:：]",
-    re.IGNORECASE,
+    rf"""{BULLET.pattern} | \#+\s | [-=]?> | →
+    | \** (?:(?:my|the|final|correct|best)[ ]){{0,3}}
+      (?: answer|category|choice|class(?:ification)?|decision|department|label|output|result
+        | route|team|答案|路由|类别|分类|部门 ) \** \s*[:：] (?:\*\*(?=\s))?""",
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
@@ -27,7 +31,7 @@ class Names:
     def __init__(self, destinations: Optional[Sequence[str]], default: str) -> None:
         self.open_ended = destinations is None
         self.default = default
-        self._destinations = destinations or ()
+        self._destinations = dict.fromkeys(destinations or ())
 
     def find(self, written: str) -> Optional[str]:
         """Return the known name that `written` is, apart from case and decoration."""
@@ -61,14 +65,17 @@ class Names:
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
-        for name in dict.fromkeys(self._destinations):
+        for name in self._destinations:
             index.setdefault(_fold(name), []).append(name)
         return index
 
 
+names_of = lru_cache(maxsize=128)(Names)  # so that a router indexes its names once
+
+
 def _unwrap(text: str) -> str:
     """Return what one layer of decoration holds, if any. Half a pair is none: it shows a cut."""
-    if len(text) > 2 and _PAIRS.get(text[0]) == text[-1]:
+    if len(text) > 2 and text[-1] in _PAIRS.get(text[0], ""):
         return text[1:-1]
     return text[:-1] if text.endswith((".", "。", "!", "！")) and not text.endswith("..") else ""
 

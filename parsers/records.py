@@ -9,13 +9,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import syntax
+from . import asides, syntax
 from .errors import unreadable
-from .strings import QUOTES, UNSURE, is_one_string, unescape
+from .strings import QUOTES, UNSURE, is_one_string, may_go_on, unescape
 
 MAX_DEPTH = 100
 
-_WRAPPERS = {"answer", "args", "arguments", "decision", "output", "response", "result", "route"}
+_WRAPPERS = re.compile(
+    "answer|arg(?:ument)?s|data|decision|output|parameters|response|result|rout(?:e|er|ing)",
+    re.IGNORECASE,
+)
 _CLOSERS = {"{": "}｝", "｛": "}｝", "[": "]", "(": ")"}
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
 _JSON = json.JSONDecoder(object_pairs_hook=tuple)  # pairs keep a repeated key
@@ -71,7 +74,7 @@ class RecordReader:
             if name is UNSURE:
                 return record
             self._at = _end_of(syntax.SPACE, self._text, key.end())
-            if depth == 1 and name in _WRAPPERS and self._text.startswith("{", self._at):
+            if depth == 1 and self._text.startswith("{", self._at) and _WRAPPERS.fullmatch(name):
                 self._at += 1
                 record.wrapped.append(self._record("}｝", depth + 1))
             elif "\n" in self._text[key.end() : self._at] and syntax.KEY.match(
@@ -88,6 +91,9 @@ class RecordReader:
         first = self._text[self._at : self._at + 1]
         if self._text.startswith("```", self._at):
             return UNSURE
+        python = syntax.PYTHON_OPENING.match(self._text, self._at)
+        if python and len(python[0]) > 1:
+            return self._python_string(python, closers)
         if first in QUOTES:
             return self._string(closers, bare_key)
         if first not in _CLOSERS or (first == "(" and not closers):
@@ -114,6 +120,20 @@ class RecordReader:
                 return UNSURE
         return UNSURE if any(item is UNSURE for item in items) else items
 
+    def _python_string(self, opening: re.Match[str], closers: str) -> Any:
+        """Read a string that has a prefix or triple quotes."""
+        start, quote = opening.end(), opening["quote"]
+        end = self._text.find(quote, start)
+        if len(quote) == 3 and end >= 0:
+            self._at = end + 3
+            is_whole = self._goes_on(self._at, closers, bare_key=True)
+            value = unescape(self._text[start:end], quote[0]) if is_whole else UNSURE
+        else:
+            self._at = opening.start("quote")
+            value = self._string(closers, bare_key=False)
+        is_raw = opening["prefix"] == "r" and value is not UNSURE
+        return self._text[start : self._at - len(quote)] if is_raw else value
+
     def _string(self, closers: str, bare_key: bool) -> Any:
         """Read to the first quote after which the record goes on."""
         text, left = self._text, self._text[self._at]
@@ -127,19 +147,20 @@ class RecordReader:
             elif char == "\n" and strays and not closers:  # prose that quotes a field
                 self._at = mark.start()
                 break
-            elif char in (left, right):
+            elif char in left + right:
                 # In `"see {"a": "b"} here"`, the quote before the brace belongs to the text.
-                may_end = char == right and not (strays and braces > 0)
+                may_end = char in right and not (strays and braces > 0)
                 if may_end and self._goes_on(mark.end(), closers, bare_key, strays):
                     self._at, body = mark.end(), text[start : mark.start()]
                     if not strays:
-                        opens_quotation = self._at == len(text) and body.endswith(" ")
-                        return UNSURE if opens_quotation else unescape(body, left)
+                        is_cut = self._at == len(text) and may_go_on(body, char, self._cut_off)
+                        return UNSURE if is_cut else unescape(body, left)
                     if closers not in ("]", ")") and is_one_string(body, left + right, strays):
                         return unescape(body, left)
                     break
                 strays += 1
-        if syntax.SWALLOWED.search(text, start, self._at):
+        passed = text[start : self._at]
+        if syntax.SWALLOWED.search(passed) or asides.has_closing_tag(passed):
             raise unreadable("A quotation in the reply is not closed.")
         return UNSURE
 
@@ -152,7 +173,8 @@ class RecordReader:
             value = _scalar(word[0])
             if not (is_input and bare_key):  # there, a word may be the start of a sentence
                 self._at = word.end()
-                return UNSURE if self._may_be_cut(closers) else value
+                is_placeholder = is_input and isinstance(value, Bare)  # as in `...` or `string`
+                return UNSURE if is_placeholder or self._may_be_cut(closers) else value
         end = syntax.BARE_END.search(text, start)
         assert end  # the pattern matches at the end of the text
         self._at = end.start()
@@ -161,6 +183,8 @@ class RecordReader:
         if is_input and not (bare_key and self._ends_bare_input(closers)):
             return UNSURE
         line = text[start : self._at].strip()
+        if is_input and (not line.strip(".…") or (closers and syntax.OTHER_KEY.search(line))):
+            return UNSURE
         return _scalar(line.rstrip(",，") if closers else line)
 
     def _ends_bare_input(self, closers: str) -> bool:
@@ -181,9 +205,8 @@ class RecordReader:
             return bool(separator.strip())
         if key := syntax.KEY.match(text, at):
             if strays % 2:
-                return bool(
-                    re.fullmatch(syntax.FIELD_KEY, key["field"] or (key["quoted"] or "")[1:-1])
-                )
+                name = key["quoted"][1:-1] if key["quoted"] else bare_key and key["field"]
+                return bool(name and re.fullmatch(syntax.FIELD_KEY, name))
             return bool(key["quoted"] or (separator and (key["field"] or bare_key)))
         if not closers and (at == len(text) or "\n" in separator or text.startswith("<", at)):
             return not (strays and self._cut_off)
@@ -193,7 +216,7 @@ class RecordReader:
         if strays:
             return False
         cut = at == len(text) or (separator.strip() and syntax.CUT_KEY.match(text, at))
-        return bool(cut or syntax.CLOSING_FENCE.match(text, at))
+        return bool(cut or syntax.UNBRACED_END.match(text, at))
 
     def _may_be_cut(self, closers: str) -> bool:
         return self._at == len(self._text) and (self._cut_off or bool(closers))

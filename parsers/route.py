@@ -10,7 +10,7 @@ from langchain_core.prompt_values import PromptValue
 from ..callbacks.replies import was_cut_off
 from .decision import RouteDecision
 from .errors import RouteParseError, excerpt
-from .names import Names
+from .names import names_of
 from .statements import own_words
 from .verdict import verdict
 
@@ -22,6 +22,7 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
         destinations: The valid names. Without them, any name stated under a key is taken.
         default_destination: The name by which the model asks for the default.
         next_inputs_type: The type of `next_inputs` that `parse` puts under the inner key.
+            With None, `parse` gives no inputs, whatever the model wrote.
         next_inputs_inner_key: The input key of the destinations.
     """
 
@@ -30,14 +31,14 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
     else:
         destinations: Any = None  # pydantic 1 is slow to check hundreds of names
     default_destination: str = "DEFAULT"
-    next_inputs_type: type[Any] = str
+    next_inputs_type: Optional[type[Any]] = str
     next_inputs_inner_key: str = "input"
 
     def __init__(
         self,
         destinations: Optional[Iterable[str]] = None,
         default_destination: str = "DEFAULT",
-        next_inputs_type: type = str,
+        next_inputs_type: Optional[type] = str,
         next_inputs_inner_key: str = "input",
         **kwargs: Any,
     ) -> None:
@@ -59,6 +60,7 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
         prompt: str = "",
         caller_texts: Iterable[str] = (),
         cut_off: bool = False,
+        rated: bool = False,
     ) -> RouteDecision:
         """Return the decision in `reply`, or raise RouteParseError.
 
@@ -67,11 +69,12 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
             prompt: What the model was sent, so that an echo of it is not read.
             caller_texts: The caller's inputs, so that JSON copied from them is not read.
             cut_off: Whether the model hit its token limit.
+            rated: Whether a threshold applies, so that a stated confidence must be readable.
         """
         texts = [caller_texts] if isinstance(caller_texts, str) else caller_texts
-        names = Names(self.destinations, self.default_destination)
+        names = names_of(self.destinations, self.default_destination)
         try:
-            return verdict(*own_words(reply, prompt, texts, cut_off), names, cut_off)
+            return verdict(*own_words(reply, prompt, texts, cut_off), names, cut_off, rated)
         except RouteParseError as error:
             error.llm_output = excerpt(reply)
             error.args = (f"{error.fault} The reply was: {error.llm_output or '(empty)'}",)
@@ -80,7 +83,9 @@ class RouteParser(BaseOutputParser[dict[str, Any]]):
     def inputs_of(self, decision: RouteDecision) -> dict[str, Any]:
         """Return the inputs that `decision` gives its destination, which may be none."""
         value = decision.next_inputs
-        if value is not None and isinstance(value, self.next_inputs_type):
+        if value is None or self.next_inputs_type is None:
+            return {}
+        if isinstance(value, self.next_inputs_type):
             return {self.next_inputs_inner_key: value}
         return value if isinstance(value, dict) else {}
 

@@ -1,13 +1,16 @@
 """Find where a reply states a route in the model's own words."""
 
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from . import asides
 from .errors import RouteParseError, unreadable
 from .records import Record, RecordReader
-from .syntax import FIELD_KEY, REASONING_TAGS, ROUTE_KEY, plain_key
+from .syntax import FIELD_KEY, ROUTE_KEY, plain_key
 
 MAX_LENGTH = 250_000
 MAX_STATEMENTS = 500
@@ -15,23 +18,17 @@ MAX_STATEMENTS = 500
 _CONTEXT = 200  # characters of prose kept on each side of a statement
 _ECHO = 24  # so much of the prompt beside a statement shows that both were copied
 
-# What opens text that is not the answer, and what closes it.
-_TAGS = {f"<{tag}>": f"</{tag}>" for tag in REASONING_TAGS} | {"[think]": "[/think]"}
-_BLOCKS = {opener: re.escape(closer) for opener, closer in _TAGS.items()} | {
-    "```thinking": r"\n```(?!\w)",
-    "<|channel|>analysis": r"<\|channel\|>final(?:<\|message\|>)?",
-    "<< input >>": r"<< output[^<>]*>>",  # the stock prompt, echoed
-}
 _LANDMARK = re.compile(
-    rf"""(?=[{{｛*"'“‘`<\[drnc])  # only to pass prose faster
+    rf"""(?=[{{｛*"'“‘`<◁/\[drnc])  # only to pass prose faster
     (?: (?P<record> [{{｛](?!\s*[{{｛])
-          | ["'“‘](?:{FIELD_KEY})["'”’][ ]*[:：=]
+          | ["'“‘]?(?<![a-z_])(?:{FIELD_KEY})["'”’][ ]*[:：=]
           # Before an object, an unquoted key is the end of a sentence that introduces it.
           | (?:\*\*|`|(?<![a-z_]))(?:{FIELD_KEY})(?:\*\*|`)?[ ]*[:：=](?![\s*\[]*[{{｛]) )
-      | (?P<opens> (?a:{"|".join(map(re.escape, _BLOCKS))}) )
-      | (?P<ends> {"|".join(map(re.escape, _TAGS.values()))} ) )""",
+      | (?P<opener> {asides.OPENER} )
+      | {asides.TAG.pattern} )""",
     re.VERBOSE | re.IGNORECASE,
 )
+_ENCODED_TWICE = re.compile(r'\s*"?(\{(?:\\n|\s)*\\".*\})"?\s*', re.DOTALL)
 _REST_OF_STRING = re.compile(r"""[^\n{]*["']\s*\}""")
 _ANY_ROUTE_KEY = re.compile(ROUTE_KEY, re.IGNORECASE)
 
@@ -54,19 +51,19 @@ class Statement:
 def own_words(
     reply: str, prompt: str, caller_texts: Iterable[str], cut_off: bool
 ) -> tuple[list[Statement], str]:
-    """Return the model's own statements, and the reply without echo and reasoning."""
+    """Return the model's own statements, and its prose: the rest, without echo and asides."""
     if prompt := prompt.strip():
         reply = _without_echo(reply, prompt)
     if len(reply) > MAX_LENGTH:
         raise unreadable(f"The reply is longer than {MAX_LENGTH:,} characters.")
-    statements, answer = _scan(reply, cut_off)
+    statements, prose = _scan(_decoded(reply), cut_off)
     for text in caller_texts:
         if statements and _ANY_ROUTE_KEY.search(text):
             statements = _not_from_caller(statements, text)
     if prompt and any(len(one.before) >= _ECHO or len(one.after) >= _ECHO for one in statements):
         squeezed = _squeeze(prompt)
         statements = [one for one in statements if not _stands_in(one, squeezed)]
-    return statements, answer
+    return statements, prose
 
 
 def _without_echo(reply: str, prompt: str) -> str:
@@ -75,11 +72,19 @@ def _without_echo(reply: str, prompt: str) -> str:
     return reply if "{" in before or _ANY_ROUTE_KEY.search(before) else before + after
 
 
-def _scan(text: str, cut_off: bool, skip_blocks: bool = True) -> tuple[list[Statement], str]:
+def _decoded(reply: str) -> str:
+    """Undo the encoding of a whole reply as a JSON string."""
+    if encoded := _ENCODED_TWICE.fullmatch(reply):
+        with suppress(ValueError):
+            return str(json.loads(f'"{encoded[1]}"', strict=False))
+    return reply
+
+
+def _scan(text: str, cut_off: bool, skip_asides: bool = True) -> tuple[list[Statement], str]:
     reader = RecordReader(text, cut_off)
     statements: list[Statement] = []
-    answer: list[str] = []
-    at = answer_start = prose_start = 0
+    prose: list[str] = []
+    at = prose_start = 0
     while landmark := _LANDMARK.search(text, at):
         start, at = landmark.span()
         if landmark["record"]:
@@ -88,26 +93,22 @@ def _scan(text: str, cut_off: bool, skip_blocks: bool = True) -> tuple[list[Stat
             for fields in _routed_fields(record):
                 if _REST_OF_STRING.match(text, at, at + _CONTEXT):  # as in "type "}" to end"}
                     fields.pop("nextinputs", None)
-                before = text[max(prose_start, start - _CONTEXT) : start]
-                after = text[at : at + _CONTEXT]
+                prose.append(text[prose_start:start])
+                before, after = prose[-1][-_CONTEXT:], text[at : at + _CONTEXT]
                 statements.append(Statement(fields, record.braced, before, text[start:at], after))
                 prose_start = at
             if len(statements) > MAX_STATEMENTS:
                 raise unreadable(f"The reply states a route more than {MAX_STATEMENTS} times.")
-        elif skip_blocks:
-            if landmark["opens"]:
-                answer.append(text[answer_start:start])
-                at = _end_of_block(text, landmark)
+        elif skip_asides:
+            prose.append(text[prose_start:start])
+            if landmark["opener"]:
+                at = asides.end_of_untagged(text, landmark["opener"], at)
+            elif not landmark["closes"]:
+                at = asides.end_of_tagged(text, landmark["name"], at)
             else:  # the chat template opened this block, so all until now was reasoning
-                statements, answer = [], []
-            answer_start = prose_start = at
-    return statements, "".join([*answer, text[answer_start:]])
-
-
-def _end_of_block(text: str, opening: re.Match[str]) -> int:
-    closing = re.compile(_BLOCKS[opening[0].lower()], re.IGNORECASE)
-    end = closing.search(text, opening.end())
-    return end.end() if end else len(text)
+                statements, prose = [], []
+            prose_start = at
+    return statements, "\n".join([*prose, text[prose_start:]])
 
 
 def _routed_fields(record: Record) -> list[dict[str, list[Any]]]:
@@ -124,7 +125,7 @@ def _routed_fields(record: Record) -> list[dict[str, list[Any]]]:
 def _not_from_caller(statements: list[Statement], text: str) -> list[Statement]:
     """Drop copies of the records in `text`, whether verbatim or laid out afresh."""
     try:
-        theirs = _scan(text, cut_off=False, skip_blocks=False)[0]
+        theirs = _scan(text, cut_off=False, skip_asides=False)[0]
     except RouteParseError:  # the caller's text need not be readable
         theirs = []
     squeezed = _squeeze(text)

@@ -7,13 +7,17 @@ from typing import Any, Final
 UNSURE: Final[Any] = object()
 """Stands for a value that is cut off or has more than one reading."""
 
+# What may close each opening mark. Only a straight quote closes a straight one, as in JSON.
 QUOTES = {
     "＂": "＂",
     '"': '"',
     "'": "'",
-    "“": "”",
-    "”": "”",
-    "‘": "’",
+    "“": '”"',
+    "”": '”"',
+    "„": "“”",
+    "«": "»",
+    "‘": "’'",
+    "’": "’",
     "「": "」",
     "『": "』",
     "`": "`",
@@ -24,6 +28,17 @@ _ESCAPE = re.compile(
       | \\u[0-9a-fA-F]{4} | \\x[0-9a-fA-F]{2} | \\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4} | \\.""",
     re.VERBOSE | re.DOTALL,
 )
+_CONTRACTS = re.compile(
+    r"(?:\b(?:i|you|s?he|it|we|they|that|there|what|let|can|don|won|aren|haven)|[sd]n|s)\Z",
+    re.IGNORECASE,
+)
+
+
+def may_go_on(body: str, quote: str, cut_off: bool) -> bool:
+    """Say whether a `quote` that ends the reply may open a quotation or be an apostrophe."""
+    if quote in "'’" and body[-1:].isalpha():
+        return cut_off or bool(_CONTRACTS.search(body[-8:]))
+    return body.endswith(" ")
 
 
 def unescape(body: str, quote: str) -> Any:
@@ -57,9 +72,10 @@ def unescape(body: str, quote: str) -> Any:
 def is_one_string(body: str, marks: str, strays: int) -> bool:
     """Say whether the `strays` unescaped quotes in `body` are surely part of its text.
 
-    They may instead end it early, as in `"a" + "b"`, or show that it has run into the next field.
+    They may instead end it early, as in `"a" + "b"` and `"a""`, or show that it has run into the
+    next field.
     """
     mark = f"[{marks}]"
     if re.match(rf"[^{marks}]*{mark}[\s,+]*{mark}", body):
         return False
-    return strays % 2 == 0 or not re.search(rf"{mark}\s*[:：]", body)
+    return strays % 2 == 0 or not re.search(rf"{mark}(?:\s*[:：]|\Z)", body)

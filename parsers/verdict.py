@@ -5,7 +5,7 @@ from typing import Any, Optional
 
 from .decision import RouteDecision
 from .errors import RouteParseError, excerpt, unreadable
-from .names import Names
+from .names import BULLET, Names
 from .negation import is_taken_back
 from .records import Bare
 from .statements import Statement
@@ -17,12 +17,15 @@ _ONE_WORD = re.compile(r"[\w-]+")
 _SHARE = re.compile(r"\s*([0-9]*\.?[0-9]+)\s*(%?)\s*")
 
 
-def verdict(statements: list[Statement], answer: str, names: Names, cut_off: bool) -> RouteDecision:
+def verdict(
+    statements: list[Statement], prose: str, names: Names, cut_off: bool, rated: bool
+) -> RouteDecision:
     statements = _binding([one for one in statements if not _is_schema(one, names)], names)
     if not statements:
-        return RouteDecision(destination=_unless_default(_label(answer, names, cut_off), names))
+        return RouteDecision(destination=_unless_default(_label(prose, names, cut_off), names))
 
     routes = {_route(value, names) for one in statements for value in one.routes}
+    routes |= {(name, True) for name in _labels(statements, prose, names)}
     if len(routes) > 1:
         raise unreadable("The reply names more than one destination.")
     route, exists = routes.pop()
@@ -36,11 +39,15 @@ def verdict(statements: list[Statement], answer: str, names: Names, cut_off: boo
         error = RouteParseError(fault, fault=fault, unknown_destination=route)
         error.next_inputs = next_inputs
         raise error
+    stated = [value for value in fields.get("confidence", []) if value is not None]
+    confidence = _confidence(stated) if stated else None
+    if rated and stated and confidence is None:
+        raise unreadable("The confidence must be a number from 0 to 1.")
     reason = _agreed(fields.get("reason", []))
     return RouteDecision(
         destination=_unless_default(route, names),
         reason=reason if isinstance(reason, str) else None,
-        confidence=_confidence(fields["confidence"]) if "confidence" in fields else None,
+        confidence=confidence,
         next_inputs=next_inputs,
     )
 
@@ -68,6 +75,13 @@ def _binding(statements: list[Statement], names: Names) -> list[Statement]:
     ]
 
 
+def _labels(statements: list[Statement], prose: str, names: Names) -> set[str]:
+    """Return the names under a `route` key or alone on a line. A list holds only candidates."""
+    lines = {line.strip(" \t\r,`") for line in prose.split("\n")} - {"", "json"}
+    lines.update(str(value) for one in statements for value in one.fields.get("route", ()))
+    return {name for line in lines if not BULLET.match(line) and (name := names.find_label(line))}
+
+
 def _label(answer: str, names: Names, cut_off: bool) -> str:
     if cut_off:  # even a whole name may be the start of a longer one
         raise unreadable("The reply was cut off before it named a destination.")
@@ -80,7 +94,7 @@ def _route(value: Any, names: Names) -> tuple[str, bool]:
     """Return the name that `value` gives, and whether such a destination exists."""
     if value is UNSURE:
         raise unreadable("The destination's name is cut off or unclear.")
-    if isinstance(value, list) and len(value) == 1:
+    if isinstance(value, list) and value and value.count(value[0]) == len(value):
         value = value[0]
     if isinstance(value, str) and value.strip():
         if name := names.find(value):

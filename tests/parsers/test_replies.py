@@ -14,8 +14,15 @@ ROWS = [
     for line in path.read_bytes().splitlines()
 ]
 # A person could read these. The parser asks again, or reads the route and leaves the input.
-ASKED_AGAIN = {"label-then-reason"}
-INPUT_LEFT = {"call-syntax", "triple-quotes"}
+ASKED_AGAIN = {
+    *("label-then-reason", "missing_comma-105", "python_literal-104", "repeat_agree-104"),
+    *("route_type-104", "think-107", "decorated_label-113", "surroundings-132"),
+    *("punctuation-129", "punctuation-131", "punctuation-133"),
+}
+INPUT_LEFT = {
+    *("call-syntax", "doubled_braces-104"),
+    *("punctuation-124", "punctuation-130", "inner_quotes-104", "inner_quotes-110"),
+}
 UNREADABLE = [row for row in ROWS if row["expect"] == "RETRY" or row["id"] in ASKED_AGAIN]
 READABLE = [row for row in ROWS if row not in UNREADABLE]
 
