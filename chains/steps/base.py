@@ -320,14 +320,13 @@ class Step(Declared, Runnable[Any, Values]):
 
     def draw_alone(self, graph: Graph, sources: list[Node]) -> list[Node]:
         # LangChain 0.1 draws all the nodes of one name as one node.
-        taken = {
-            node.data.get_name() for node in graph.nodes.values() if isinstance(node.data, Step)
-        }
-        name, number = self.get_name(), 1
-        while name in taken:
-            number += 1
-            name = f"{self.get_name()} {number}"
-        node = graph.add_node(self if number == 1 else self.but(name=name))
+        uses = vars(graph).setdefault("uses_of_names", {})
+        name = own = self.get_name()
+        while name in uses:
+            uses[own] += 1
+            name = f"{own} {uses[own]}"
+        uses[name] = 1
+        node = graph.add_node(self if name == own else self.but(name=name))
         for source in sources:
             graph.add_edge(source, node)
         return [node]
