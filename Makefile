@@ -6,6 +6,8 @@ PACKAGES := callbacks parsers chains routers migration cli
 UV := .venvs/uv/bin/uv
 BIN := $(CURDIR)/.venvs/$(LINE)/bin
 
+# The oldest line has the lowest version of each requirement.
+first.0.1-pydantic1 := --resolution lowest-direct --requirements setup.cfg
 needs.0.1-pydantic1 := '.[dev]' langchain==0.1.20 'pydantic<2'
 needs.0.1 := '.[dev]' langchain==0.1.20 'pydantic>=2'
 needs.0.2 := '.[dev,langgraph]' langchain==0.2.17
@@ -52,5 +54,6 @@ $(UV):
 
 .venvs/%/ready: setup.cfg | $(UV)
 	test -d .venvs/$* || $(UV) venv --quiet --python '$(python.$*)' .venvs/$*
+	$(if $(first.$*),$(UV) pip install --quiet --python .venvs/$* $(first.$*))
 	$(UV) pip install --quiet --python .venvs/$* --editable $(needs.$*)
 	touch $@
