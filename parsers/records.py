@@ -215,6 +215,8 @@ class RecordReader:
             return True
         if strays:
             return False
+        if not self._cut_off and syntax.LAST_PARAGRAPH.match(text, end):  # the brace is left out
+            return True
         cut = at == len(text) or (separator.strip() and syntax.CUT_KEY.match(text, at))
         return bool(cut or syntax.UNBRACED_END.match(text, at))
 

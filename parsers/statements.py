@@ -56,7 +56,7 @@ def own_words(
         reply = _without_echo(reply, prompt)
     if len(reply) > MAX_LENGTH:
         raise unreadable(f"The reply is longer than {MAX_LENGTH:,} characters.")
-    statements, prose = _scan(_decoded(reply), cut_off)
+    statements, prose = _scan(_decoded(reply.removeprefix("\ufeff")), cut_off)
     for text in caller_texts:
         if statements and _ANY_ROUTE_KEY.search(text):
             statements = _not_from_caller(statements, text)

@@ -34,6 +34,7 @@ COMMENT = re.compile(rf'/\*|{_LINE_COMMENT}{_REMARK}(?:"{_REMARK}"{_REMARK}){{0,
 CUT_KEY = re.compile(r"""(?:"[^"]*(?:"\s*)?|'[^']*(?:'\s*)?|\w*\s*)\Z""")
 # A closing fence, or a last bracket of the wrong kind, where the brace should be.
 UNBRACED_END = re.compile(r"`{3,9}(?!\S)|[\])]\s*(?:```|\Z)")
+LAST_PARAGRAPH = re.compile(r"""(?:[ \r]*\n){2}[^"”}]{0,500}\Z""")
 REPLY_END = re.compile(r"(?:`{3,9}\s*)?\Z")
 OBJECT_END = re.compile(r"[}｝](?![^\n]{0,200}?\w)")
 MARKS = {left: re.compile(rf"\\.|[{left}{right}{{}}\n]", re.S) for left, right in QUOTES.items()}

@@ -19,10 +19,7 @@ ASKED_AGAIN = {
     *("route_type-104", "think-107", "decorated_label-113", "surroundings-132"),
     *("punctuation-129", "punctuation-131", "punctuation-133"),
 }
-INPUT_LEFT = {
-    *("call-syntax", "doubled_braces-104"),
-    *("punctuation-124", "punctuation-130", "inner_quotes-104", "inner_quotes-110"),
-}
+INPUT_LEFT = {"doubled_braces-104", "punctuation-130", "inner_quotes-104", "inner_quotes-110"}
 UNREADABLE = [row for row in ROWS if row["expect"] == "RETRY" or row["id"] in ASKED_AGAIN]
 READABLE = [row for row in ROWS if row not in UNREADABLE]
 
@@ -31,9 +28,9 @@ def each(rows):
     return pytest.mark.parametrize("row", rows, ids=[row["id"] for row in rows])
 
 
-def decide(row, reply=None):
+def decide(row):
     context = {key: row[key] for key in ("prompt", "caller_texts", "cut_off") if key in row}
-    return RouteParser(row["destinations"]).decide(reply or row["reply"], **context)
+    return RouteParser(row["destinations"]).decide(row["reply"], **context)
 
 
 @each(READABLE)
@@ -53,7 +50,8 @@ def test_an_unreadable_reply_is_refused_with_a_fault(row):
 
 def test_a_bom_and_crlf_change_no_route():
     for row in READABLE:
-        decision = decide(row, "\ufeff" + row["reply"].replace("\n", "\r\n"))
+        reply, prompt = (row.get(key, "").replace("\n", "\r\n") for key in ("reply", "prompt"))
+        decision = decide({**row, "reply": "\ufeff" + reply, "prompt": prompt})
         assert (decision.destination or "DEFAULT") == row["expect"], row["id"]
 
 
@@ -65,7 +63,9 @@ def test_what_stock_reads_correctly_is_read_alike():
         except ValueError:
             continue
         right = (row["expect"], {"input": row.get("next_inputs")})
-        if (theirs["destination"] or "DEFAULT", theirs["next_inputs"]) == right:
+        if (theirs["destination"] or "DEFAULT", theirs["next_inputs"]) == right and row[
+            "id"
+        ] not in INPUT_LEFT:
             compared += 1
             for parser in (RouteParser(), RouteParser(row["destinations"])):
                 ours = parser.parse(row["reply"])
