@@ -14,6 +14,7 @@ from ..chains._compat import ChainModel, is_chain, unvalidated
 from ..chains.contract.error import listed
 from ..chains.steps import Opaque, Step, Values
 from ..chains.steps.adoption import ancestor, overridden
+from ..chains.steps.routes import Routes
 from . import builders as builders  # importing a builder registers it
 
 LCEL_PACKAGE = "langchain_core.runnables"
@@ -62,7 +63,8 @@ class _Conversion:
             return value if all(map(is_, items, value)) else type(value)(items)
         if isinstance(value, Mapping):
             changes = self._changes(value, path, "{}[{!r}]")
-            return {**value, **changes} if changes else value
+            kind = Routes if isinstance(value, Routes) else dict
+            return kind({**value, **changes}) if changes else value
         if isinstance(value, ChainModel) and type(value).__module__.startswith(LCEL_PACKAGE):
             return self._composition(value, path)
         return value

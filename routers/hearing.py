@@ -11,7 +11,7 @@ from ..chains._compat import unvalidated
 from ..chains.contract.error import quoted
 from ..chains.steps import Answer, Run, Values
 from ..chains.steps.switch import DEFAULT, is_standard
-from ..parsers import RouteParseError, RouteParser
+from ..parsers import RouteDecision, RouteParseError, RouteParser
 from ..parsers.errors import excerpt
 
 
@@ -20,16 +20,19 @@ class Choices(NamedTuple):
 
     names: Collection[str] | None = None
     has_default: bool = True
+    rated: bool = False  # a confidence threshold applies
 
 
 class Hearing:
     """One request's attempts at a route."""
 
-    def __init__(self, parser: Any, choices: Choices, retries: int, inputs: Values, run: Run):
-        self.choices, self.retries, self.inputs, self.run = choices, retries, inputs, run
+    def __init__(self, parser: Any, choices: Choices, retries: int, seen: list[Any], run: Run):
+        self.choices, self.retries, self.run = choices, retries, run
+        self.caller_texts = [str(value) for value in seen]  # as the prompt shows them
         self.own_parser = None if parser is None or is_standard(parser) else parser
         self.reader = _reader(None if self.own_parser else parser, choices.names)
         self.route: Values | None = None
+        self.complaint = ""
         self.failures: list[tuple[str, RouteParseError]] = []
 
     @property
@@ -56,7 +59,9 @@ class Hearing:
         await self.run.announce(
             "route.retry", attempt=attempt, reason=error.fault, raw_output=reply
         )
-        return f"That reply could not be used. {error.fault} {self._valid_names()}Answer again."
+        names = self._valid_names()
+        self.complaint = f"That reply could not be used. {error.fault} {names}Answer again."
+        return self.complaint
 
     def error(self) -> RouteParseError:
         attempts = [
@@ -88,10 +93,20 @@ class Hearing:
                 raise unusable(error) from error
             if isinstance(value, Mapping) and isinstance(value.get("next_inputs"), dict):
                 return {"destination": None, **value}
-        texts = [text for text in self.inputs.values() if isinstance(text, str)]
-        decision = self.reader.decide(
-            _text(value), prompt=answer.prompt, caller_texts=texts, cut_off=answer.cut_off
-        )
+        reply = _text(value)
+        if self.complaint and reply.lstrip().startswith(answer.prompt.strip()):
+            reply = reply.rpartition(self.complaint)[2]  # the echo holds the refused replies too
+        try:
+            decision = self.reader.decide(
+                reply,
+                prompt=answer.prompt,
+                caller_texts=self.caller_texts,
+                cut_off=answer.cut_off,
+                rated=self.choices.rated,
+            )
+        except RouteParseError as error:
+            error.next_inputs = self.reader.inputs_of(RouteDecision(next_inputs=error.next_inputs))
+            raise
         return self.reader.as_route(decision)
 
     def _allowed(self, route: Values) -> Values:

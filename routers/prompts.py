@@ -13,6 +13,7 @@ from langchain_core.runnables import Runnable, RunnablePassthrough
 from ..chains._compat import legacy
 from ..chains.steps import Values
 from ..chains.steps.switch import DEFAULT
+from ..parsers import RouteParser
 
 BRIEF_PROMPT = """\
 Choose the one destination that fits the request. Do not answer the request.
@@ -54,7 +55,7 @@ def brief_prompt(described: Mapping[str, str], input_key: str, *, rated: bool) -
     form += ', "confidence": <0 to 1>}' if rated else "}"
     listing = _as_text(_listing(list(described.items())))
     template = BRIEF_PROMPT.format(destinations=listing, input_key=input_key, form=_as_text(form))
-    return PromptTemplate.from_template(template)
+    return PromptTemplate.from_template(template, output_parser=RouteParser(next_inputs_type=None))
 
 
 def with_default(described: Mapping[str, str]) -> dict[str, str]:

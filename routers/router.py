@@ -50,16 +50,18 @@ class LLMRouter(BaseRouter):
         if self.max_retries is None:
             return await super().work(inputs, run)
         parser = route_parser(self)
-        hearing = Hearing(parser, self.choices or Choices(), self.max_retries, inputs, run)
+        asker = self._asker(parser)
+        seen = [inputs[key] for key in asker.needs]
+        hearing = Hearing(parser, self.choices or Choices(), self.max_retries, seen, run)
         while not hearing.is_over:
-            await self._ask(hearing, inputs, run)
+            await self._ask(asker, hearing, inputs, run)
         if (route := hearing.route) is None:
-            raise hearing.error()
+            error = hearing.error()
+            if hearing.own_parser is None:
+                error.next_inputs = self._reworded(error.next_inputs or {}, inputs)
+            raise error
         if hearing.own_parser is None:
-            # The model may reword the request, but not the caller's other keys.
-            fixed = inputs.keys() - {routed_key(self), *self.needs}
-            reworded = {k: v for k, v in route["next_inputs"].items() if k not in fixed}
-            route["next_inputs"] = reworded or self.callers_own(inputs)
+            route["next_inputs"] = self._reworded(route["next_inputs"], inputs)
         if self.choices:
             return {**route, "attempts": hearing.attempts} if hearing.failures else route
         said = {key: route[key] for key in ("reason", "confidence") if key in route}
@@ -69,10 +71,9 @@ class LLMRouter(BaseRouter):
         )
         return route
 
-    async def _ask(self, hearing: Hearing, inputs: Values, run: Run) -> None:
+    async def _ask(self, asker: Step, hearing: Hearing, inputs: Values, run: Run) -> None:
         """A model step asks again by itself. Any other chain is heard once for each call."""
-        asker, heard = self._asker(), hearing.attempts
-        key = asker.output_keys[0]
+        key, heard = asker.output_keys[0], hearing.attempts
         try:
             wants = [Want(key, hearing.review)]
             reply = await run.child(asker, dict(inputs), "model", wants=wants)
@@ -82,12 +83,19 @@ class LLMRouter(BaseRouter):
             if hearing.attempts == heard:
                 await hearing.review(Answer(reply[key]))
 
-    def _asker(self) -> Step:
+    def _asker(self, parser: Any) -> Step:
         asker = self.adopt(self.llm_chain)
         parses_routes = isinstance(asker, LLMStep) and asker.prompt.output_parser is None
-        if parses_routes and route_parser(self) is not None:
+        if parses_routes and parser is not None:
             return asker.but(output_parser=StrOutputParser())  # the hearing does the reading
         return asker
+
+    def _reworded(self, written: Values, inputs: Values) -> Values:
+        """The model may reword the request, but not drop it or replace the caller's other keys."""
+        key = routed_key(self) or "input"
+        if written.get(key) is None:
+            return self.callers_own(inputs)
+        return {name: value for name, value in written.items() if name == key or name not in inputs}
 
     def callers_own(self, inputs: Values) -> Values:
         """Return the request as the caller wrote it, under the key that routes expect."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
@@ -23,8 +24,10 @@ def route_by_rule(rules: Mapping[str, Rule], inputs: Values, text: str) -> str |
 
 
 def is_rule(rule: Any) -> bool:
-    if isinstance(rule, re.Pattern) or callable(rule):
-        return True
+    if isinstance(rule, re.Pattern):
+        return isinstance(rule.pattern, str)
+    if callable(rule):
+        return not inspect.iscoroutinefunction(rule)  # its coroutine would always count as true
     words = [rule] if isinstance(rule, str) else rule
     is_list = isinstance(words, Collection) and len(words) > 0
     return is_list and all(isinstance(word, str) and word.strip() for word in words)

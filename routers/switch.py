@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 from ..chains.contract.error import did_you_mean, listed, quoted
 from ..chains.steps import BaseSwitch, Conversation, LLMStep, Place, Run, Step, Values
-from ..chains.steps.switch import DEFAULT, MULTI_PROMPT, MULTI_ROUTE, routed_key
+from ..chains.steps.switch import DEFAULT, MULTI_PROMPT, MULTI_ROUTE
 from ..parsers import RouteParseError
 from . import prompts
 from .hearing import Choices
@@ -43,7 +43,8 @@ class Switch(BaseSwitch):
             return router
         if "next_inputs" not in router.output_keys:  # a plain chain that names the route
             router = LLMRouter.__new__(LLMRouter).but(llm_chain=router, checked=True)
-        choices = Choices(self.destination_chains, has_default=self.default_chain is not None)
+        has_default = self.default_chain is not None
+        choices = Choices(self.destination_chains, has_default, rated=bool(self.min_confidence))
         return router.but(max_retries=self.max_retries, choices=choices)
 
     @property
@@ -60,7 +61,7 @@ class Switch(BaseSwitch):
                 hint = did_you_mean(name, names)
                 raise place.violation([name], problem, f"Its routes: {listed(names)}", hint)
             if not is_rule(rule):
-                advice = "Give keywords, a compiled pattern, or a function of the inputs."
+                advice = "Give keywords, a compiled pattern, or a sync function of the inputs."
                 raise place.violation([name], f"has no usable rule for {quoted([name])}.", advice)
         if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
             raise place.violation([], "has a min_confidence that is not between 0 and 1.")
@@ -75,7 +76,8 @@ class Switch(BaseSwitch):
         if self.max_retries is None:
             return await super().choose(inputs, run)
         name, routed, decision = self._by_rule(inputs) or await self._by_router(inputs, run)
-        await run.tell("on_text", f"{name}: {routed}", verbose=self.verbose)
+        if run.is_heard:
+            await run.tell("on_text", f"{name}: {routed}", verbose=self.verbose)
         return name, routed, decision
 
     def _by_rule(self, inputs: Values) -> Choice | None:
@@ -96,7 +98,8 @@ class Switch(BaseSwitch):
             if not self.silent_errors:
                 raise
             decision = {"reason": error.fault, "attempt": len(error.attempts) or 1}
-            routed = self._routed(error.next_inputs) or self._callers_own(inputs)
+            routed = error.next_inputs if isinstance(error.next_inputs, dict) else None
+            routed = routed or self._callers_own(inputs)
             return None, routed, {**decision, "fell_back": True}
         decision = {key: route[key] for key in ("reason", "confidence") if key in route}
         decision["attempt"] = route.get("attempts", 1)
@@ -119,11 +122,6 @@ class Switch(BaseSwitch):
         error = RouteParseError(f"{message}\n  {routes}", fault=fault, unknown_destination=name)
         error.next_inputs = route["next_inputs"]
         return error
-
-    def _routed(self, given: Any) -> Values:
-        if isinstance(given, str):
-            return {routed_key(self.router()) or "input": given}
-        return given if isinstance(given, dict) else {}
 
     def _callers_own(self, inputs: Values) -> Values:
         router = self.router()

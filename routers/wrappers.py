@@ -12,6 +12,7 @@ from ..chains import _compat as stock
 from ..chains._compat import Chain
 from ..chains.runnable import fitted
 from ..chains.steps import Step, adopt
+from ..chains.steps.routes import Routes
 from ..chains.wrapper import Wrapper
 from ..parsers import RouteParser
 from . import prompts
@@ -70,6 +71,7 @@ class MultiPromptChain(Wrapper, stock.MultiPromptChain):
         if isinstance(router := fields.get("router_chain"), LLMRouterChain):
             fields.setdefault("max_retries", router.max_retries)
         super().__init__(**fields)
+        vars(self)["destination_chains"] = Routes(self.destination_chains)
 
     @classmethod
     def from_prompts(
@@ -117,7 +119,8 @@ class MultiPromptChain(Wrapper, stock.MultiPromptChain):
             **kwargs: The other fields, such as `rules` and `min_confidence`.
         """
         for name, route in routes.items():
-            if not (isinstance(route, (tuple, list)) and len(route) == 2):
+            is_pair = isinstance(route, (tuple, list)) and len(route) == 2
+            if not (is_pair and isinstance(route[0], str)):
                 raise TypeError(f"route {name!r} must be a pair: (description, chain)")
         chains = {name: fitted(chain, f"route {name!r}") for name, (_, chain) in routes.items()}
         described = {name: description for name, (description, _) in routes.items()}

@@ -15,6 +15,7 @@ from ..contract.error import listed, quoted
 from ..contract.shape import Kind
 from . import checks, memory
 from .base import Step
+from .routes import Routes, sample_of
 from .run import Place, Run, Values
 
 DEFAULT = "DEFAULT"
@@ -53,8 +54,9 @@ class BaseRouter(Step):
 
 class Survey(NamedTuple):
     router: Step
+    asked: list[str]  # what the router needs
     routed_key: str | None
-    routes: list[tuple[str, Step]]  # with one of each set of plain routes that have the same keys
+    routes: list[tuple[str, Step]]  # one of each set that are wired alike
 
 
 class BaseSwitch(Step):
@@ -75,6 +77,11 @@ class BaseSwitch(Step):
     route_names = ()  # as the user listed them, where a name could be listed twice
     survey: ClassVar[Survey | None] = None  # set on the copy that one run uses
 
+    def _built(self) -> None:
+        if self.checked:
+            self.destination_chains = Routes(self.destination_chains)
+        super()._built()
+
     @classmethod
     def over(cls, chain: Any) -> Any:
         step = super().over(chain)
@@ -88,8 +95,10 @@ class BaseSwitch(Step):
         return [("router", self.router()), *self._routes()]
 
     def _routes(self) -> list[tuple[str, Any]]:
-        names = [*self.destination_chains, *([] if self.default_chain is None else [None])]
-        return [self._route(name) for name in names]
+        return [self._route(name) for name in [*self.destination_chains, *self._default()]]
+
+    def _default(self) -> list[None]:
+        return [] if self.default_chain is None else [None]
 
     def _route(self, name: str | None) -> tuple[str, Any]:
         if name is None:
@@ -103,18 +112,13 @@ class BaseSwitch(Step):
         return self.adopt(self.router_chain)
 
     def _surveyed(self) -> Survey:
-        """Look at every route. A run does so once, and not earlier, since routes can be changed."""
+        """Look at the parts. A run does so once, and not earlier, since they can be changed."""
         if self.survey:
             return self.survey
         router = self.router()
-        unlike: dict[object, tuple[str, Step]] = {}
-        for place, chain in self._routes():
-            step = self.adopt(chain)
-            is_plain = step.kind == "model" and step.memory is None and not step.input_model
-            unlike.setdefault(
-                (*step.input_keys, None, *step.output_keys) if is_plain else place, (place, step)
-            )
-        return Survey(router, routed_key(router), list(unlike.values()))
+        names = [*sample_of(self.destination_chains), *self._default()]
+        routes = [(place, self.adopt(chain)) for place, chain in map(self._route, names)]
+        return Survey(router, router.needs, routed_key(router), routes)
 
     async def perform(self, given: Any, run: Run) -> Values:
         if self.checked:
@@ -125,10 +129,10 @@ class BaseSwitch(Step):
     def input_keys(self) -> list[str]:
         if not self.checked:
             return self.router().input_keys
-        router, routed, routes = self._surveyed()
+        router, asked, routed, routes = self._surveyed()
         if routed is None:
             return router.input_keys
-        keys = router.needs
+        keys = list(asked)
         carriers = {routed, *keys}
         for _, step in routes:
             if carriers.intersection(needs := step.needs):  # otherwise one takes the routed text
@@ -152,7 +156,8 @@ class BaseSwitch(Step):
     @property
     def turn_inputs(self) -> list[str]:
         remembered = self.memory_keys
-        return [key for key in self.router().needs if key not in remembered]
+        asked = self.survey.asked if self.survey else self.router().needs
+        return [key for key in asked if key not in remembered]
 
     def particulars(self) -> Values:
         return {
@@ -162,18 +167,17 @@ class BaseSwitch(Step):
 
     def foresee(self, known: Values, place: Place) -> None:
         known = {**checks.admit(known, place), **dict.fromkeys(self.memory_keys, checks.LATER)}
-        router, routed, routes = self._surveyed()
+        router, asked, routed, routes = self._surveyed()
         router.foresee(known, Place(router, place, "router"))
         if routed is None:
             return  # the user's own router may give a route any keys
-        asked = router.needs
         for name, step in routes:
             below = Place(step, place, name)
             step.foresee(_fitted({routed: checks.LATER}, known, asked, below), below)
 
     async def work(self, inputs: Values, run: Run) -> Values:
         choice = await self.select(inputs, run)
-        below = self.part_run(choice["place"], run)
+        below = self._route_run(*self._route(choice["name"]), run)
         outputs = await below.perform(self.hand_over(choice, inputs, below))
         return self.settle(choice, inputs, outputs, run)
 
@@ -192,30 +196,33 @@ class BaseSwitch(Step):
         return self.paths()[place]
 
     def part_run(self, place: str, run: Run) -> Run:
-        below = run.below(self.part(place), place)
-        key = self._answer_of(below.step) if run.wants else None
+        return self._route_run(place, self.part(place), run)
+
+    def _route_run(self, place: str, chain: Any, run: Run) -> Run:
+        below = run.below(chain, place)
+        key = _answer_of(below.step, self.turn_outputs) if run.wants and self.checked else None
         below.wants = [want._replace(key=key or want.key) for want in run.wants]
         return below
 
     def hand_over(self, choice: Values, inputs: Values, below: Run) -> Values:
         routed: Values = choice["routed"]
-        return _fitted(routed, inputs, self.router().needs, below) if self.checked else routed
+        if not self.checked:
+            return routed
+        _, asked, key, _ = self._surveyed()
+        if key in routed and routed.keys().isdisjoint(below.step.needs):
+            routed = {key: routed[key]}  # the rest is of no use to this route
+        return _fitted(routed, inputs, asked, below)
 
     def settle(self, choice: Values, inputs: Values, outputs: Values, run: Run) -> Values:
         if not self.checked:
             return outputs
         declared = self.turn_outputs
-        if key := self._answer_of(self.adopt(self._route(choice["name"])[1])):
+        if key := _answer_of(self.adopt(self._route(choice["name"])[1]), declared):
             outputs[declared[0]] = outputs[key]
         if run.only_outputs and (run.parent or (run.manager and run.manager.parent_run_id)):
             # The rewritten input is for the route alone: later steps see the original.
             outputs = {k: v for k, v in outputs.items() if k in declared or k not in inputs}
         return self.with_decision(outputs, choice["name"], choice["decision"])
-
-    def _answer_of(self, route: Step) -> str | None:
-        """The one output of a route is the answer, whatever the route calls it."""
-        written = route.output_keys
-        return written[0] if self.checked and len(self.turn_outputs) == len(written) == 1 else None
 
     async def choose(self, inputs: Values, run: Run) -> tuple[str | None, Values, Values]:
         """Return the route's name, its inputs, and what the log should say of the decision."""
@@ -268,6 +275,12 @@ def routed_key(router: Step) -> str | None:
     if parser is None:
         return "input"
     return parser.next_inputs_inner_key if is_standard(parser) else None
+
+
+def _answer_of(route: Step, declared: Sequence[str]) -> str | None:
+    """The one output of a route is the answer, whatever the route calls it."""
+    written = route.output_keys
+    return written[0] if len(declared) == len(written) == 1 else None
 
 
 def _fitted(routed: Values, given: Values, asked: Sequence[str], route: Place) -> Values:
