@@ -86,6 +86,10 @@ def graph_saves_before_each_step() -> bool:
     return hasattr(import_module("langgraph.types"), "Durability")
 
 
+def interrupt_id(interrupt: Any) -> str:
+    return str(getattr(interrupt, "id", None) or interrupt.interrupt_id)  # LangGraph before 0.6
+
+
 def schema_of_keys(title: str, keys: list[str]) -> Any:
     """Return a model with an untyped field for each key, in the pydantic that LangChain uses."""
     if LINE >= (0, 3):
@@ -97,6 +101,10 @@ def schema_of_keys(title: str, keys: list[str]) -> Any:
 
 
 # A user's model may be of either pydantic, whichever of the two LangChain uses.
+
+
+def is_model_class(model: Any) -> bool:
+    return isinstance(model, type) and any(cls.__name__ == "BaseModel" for cls in model.__mro__)
 
 
 def field_names(model: Any) -> list[str]:

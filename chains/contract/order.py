@@ -19,7 +19,8 @@ def waits(steps: Sequence[Shape], given: Sequence[str]) -> list[set[int]]:
         declared = {key for part in below for key in (*part.outputs, *part.memory_keys)}
         found[index] |= gate | {writers[key] for key in read | by_code if key in writers}
         is_gate = any(part.kind == "approval" for part in below)
-        if is_gate or by_code.difference(writers, given, declared):
+        reads_any = any(part.reads_any for part in below)
+        if is_gate or reads_any or by_code.difference(writers, given, declared):
             found[index].update(range(index))
         if is_gate:
             gate = {index}

@@ -48,6 +48,8 @@ class Shape:
     turn_inputs: Optional[Sequence[str]] = None
     turn_outputs: Optional[Sequence[str]] = None
     forbids_extra_inputs: bool = False
+    # For kind "other": it returns a model's answer, and no key that it does not declare.
+    ends_in_model: bool = False
 
     # A model step's prompt.
     variables: Optional[Sequence[str]] = None  # where they differ from `inputs`
@@ -57,6 +59,7 @@ class Shape:
 
     # The keys that a transform's code is seen to read.
     code_reads: Sequence[str] = ()
+    reads_any: bool = False  # a condition may read keys that are neither declared nor seen
 
     # A switch's route names, and the reply that means its default route.
     routes: Sequence[str] = ()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from string import Formatter
 from typing import Any, ClassVar
-
-from langchain_core.prompts import PromptTemplate
 
 from ..contract.shape import Kind
 from ..steps import Run, Values
@@ -31,11 +30,15 @@ class Consent(Flow):
             self.require_number("timeout", 0.001)
         if not isinstance(self.default, bool):
             raise TypeError(f"{self.title}'s default must be True or False.")
+        if any(not key or "." in key or "[" in key for key in self._keys_in_message()):
+            raise ValueError(f"{self.title}'s message may hold only plain keys, as in {{amount}}.")
+
+    def _keys_in_message(self) -> list[str]:
+        return [key for _, key, _, _ in Formatter().parse(self.message) if key is not None]
 
     @property
     def input_keys(self) -> list[str]:
-        in_message = PromptTemplate.from_template(self.message).input_variables
-        return unique([*in_message, *self.input_variables])
+        return unique([*self._keys_in_message(), *self.input_variables])
 
     @property
     def output_keys(self) -> list[str]:

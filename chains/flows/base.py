@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.graph import Graph, Node
 
 from ..steps import Place, Run, Step, Values, checks
-from ..steps.transform import keys_read_by
+from ..steps.transform import keys_read_by, may_read_any_key
 from ..steps.waiting import off_the_loop
 
 
@@ -93,6 +93,12 @@ async def decide(function: Any, values: Values, run: Run) -> Any:
         if key in values or key not in keys_read_by(function):
             raise
         raise checks.not_given([key], values, run) from error
+
+
+def reads_of(condition: Any, declared: Sequence[str]) -> Values:
+    """Return the fields of `Shape` that say what a condition reads."""
+    reads_any = not declared and may_read_any_key(condition)
+    return {"code_reads": keys_read_by(condition), "reads_any": reads_any}
 
 
 def unique(keys: Iterable[str]) -> list[str]:

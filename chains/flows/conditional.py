@@ -13,8 +13,7 @@ from ...callbacks.text import shorten
 from ..contract.error import listed
 from ..contract.shape import Kind
 from ..steps import Run, Values
-from ..steps.transform import keys_read_by
-from .base import Flow, decide, unique
+from .base import Flow, decide, kind_of, reads_of, unique
 
 
 class Conditional(Flow):
@@ -33,6 +32,9 @@ class Conditional(Flow):
 
     def check_options(self) -> None:
         self.require_function("condition")
+        if not isinstance(self.branches, (Mapping, type(None))):
+            got = kind_of(self.branches)
+            raise TypeError(f"{self.title}'s branches must map answers to chains, not be {got}.")
         if (self.then is None) == (not self.branches):
             raise ValueError(f"{self.title} takes either `then` or `branches`.")
 
@@ -60,7 +62,7 @@ class Conditional(Flow):
         return unique(key for key in first if all(key in keys for keys in others))
 
     def particulars(self) -> Values:
-        return {"code_reads": keys_read_by(self.condition)}
+        return reads_of(self.condition, self.input_variables)
 
     async def work(self, inputs: Values, run: Run) -> Values:
         choice = await self.select(inputs, run)

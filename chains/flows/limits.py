@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from ..contract.shape import Kind
 from ..steps import Run, Values
-from ..steps.concurrency import within
+from ..steps.concurrency import under
 from ..steps.scope import Scope
 from .base import Flow
 
@@ -54,12 +54,7 @@ class Limits(Flow):
 
     async def work(self, inputs: Values, run: Run) -> Values:
         scope, below = self.scope(run.clock(), run), self.part_run("chain", run)
-        given = dict(inputs)
         try:
-            with scope.entered():
-                if run.is_async and self.deadline:  # only a task can be cut short
-                    late = scope.too_late()
-                    return await within(self.deadline, lambda: below.perform(given), late, run)
-                return await below.perform(given)
+            return await under(scope, lambda: below.perform(dict(inputs)), run)
         finally:
             await run.announce("limits.used", model_calls=scope.calls)

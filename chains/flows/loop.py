@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 from ..contract.shape import Kind
 from ..steps import Run, Values, checks
 from ..steps.pipeline import keep_completed
-from ..steps.transform import keys_read_by
-from .base import Flow, decide, unique
+from .base import Flow, decide, reads_of, unique
 
 
 class Loop(Flow):
@@ -55,7 +54,7 @@ class Loop(Flow):
 
     def particulars(self) -> Values:
         return {
-            "code_reads": keys_read_by(self.until),
+            **reads_of(self.until, self.input_variables),
             "supplies": self._own_keys,
             "inner_inputs": self.feedback or {},
         }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from ..contract.order import turns
@@ -10,7 +10,7 @@ from ..contract.shape import Kind
 from ..steps import Run, Values
 from ..steps.concurrency import together
 from ..steps.pipeline import keep_completed
-from .base import Flow, unique
+from .base import Flow, kind_of, unique
 
 
 class Parallel(Flow):
@@ -22,6 +22,9 @@ class Parallel(Flow):
     kind: ClassVar[Kind] = "parallel"
 
     def check_options(self) -> None:
+        if not isinstance(self.chains, (Mapping, Sequence)):
+            got = kind_of(self.chains)
+            raise TypeError(f"{self.title}'s chains must be a list or a mapping, not {got}.")
         if self.max_concurrency is not None:
             self.require_number("max_concurrency", 1, whole=True)
 

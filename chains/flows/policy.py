@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import random
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
-from ...callbacks.failures import is_pause
+from ...callbacks.failures import failure_fields, is_pause
 from ..contract.shape import Kind
 from ..steps import Run, Values
 from ..steps.concurrency import pause, within
@@ -14,6 +15,7 @@ from ..steps.run import Undo
 from ..steps.waiting import uninterrupted
 from .base import Flow, consult
 
+FIRST_TURN: Values = {"place": "chain", "number": 1}  # plain data, since checkpoints hold turns
 LONGEST_BACKOFF = 60  # seconds, unless `backoff` itself is longer
 _jitter = random.Random()  # not the module's own, which the program may have seeded
 
@@ -58,45 +60,53 @@ class Policy(Flow):
         return self.adopt(self.chain).output_keys
 
     async def work(self, inputs: Values, run: Run) -> Values:
-        if self.compensate is None:
-            return await self._persist(inputs, run)
+        turn = FIRST_TURN
+        while True:
+            try:
+                return await self.attempt(turn, inputs, run)
+            except Exception as error:
+                if (following := await self.turn_after(turn, error, run)) is None:
+                    raise
+                turn = following
 
-        async def undoable() -> Values:
-            outputs = await self._persist(inputs, run)
-            run.owe([Undo(run, {**inputs, **outputs})])
-            return outputs
-
+    async def attempt(self, turn: Values, inputs: Values, run: Run) -> Values:
+        if "not_before" in turn:
+            await pause(turn["not_before"] - run.clock(), run)
+        attempt = self._attempt(self.part_run(turn["place"], run), inputs, run)
         # Cancelled halfway, the step could have its effect and never be compensated.
-        return await (uninterrupted(undoable()) if run.is_async else undoable())
+        is_shielded = run.is_async and self.compensate is not None
+        return await (uninterrupted(attempt) if is_shielded else attempt)
+
+    async def turn_after(self, turn: Values, error: Exception, run: Run) -> Values | None:
+        """Return what to try now that `turn` has failed, or None to give up."""
+        if turn["place"] == "fallback":
+            return None
+        number = turn["number"]
+        reason = {"attempt": number, **failure_fields(error)}
+        if number <= self.max_retries and _is_among(error, self.retry_on):
+            seconds = self._wait_before_retry(number)
+            await run.announce("step.retry", wait=seconds, **reason)
+            return {"place": "chain", "number": number + 1, "not_before": run.clock() + seconds}
+        if self.fallback is not None and _is_among(error, self.fallback_on):
+            await run.announce("step.fallback", **reason)
+            return {"place": "fallback"}
+        return None
 
     async def undo(self, values: Values, run: Run) -> None:
         await consult(self.compensate, values, run, may_block=True)
 
-    async def _persist(self, inputs: Values, run: Run) -> Values:
-        attempt = 0
-        while True:
-            attempt += 1
-            try:
-                return await self._attempt("chain", inputs, run)
-            except Exception as error:
-                reason = {"error_type": type(error).__name__, "error_message": str(error)}
-                if attempt <= self.max_retries and _is_among(error, self.retry_on):
-                    seconds = self._wait_before_retry(attempt)
-                    await run.announce("step.retry", attempt=attempt, wait=seconds, **reason)
-                elif self.fallback is not None and _is_among(error, self.fallback_on):
-                    await run.announce("step.fallback", attempt=attempt, **reason)
-                    outputs = await self._attempt("fallback", inputs, run)
-                    return {key: outputs[key] for key in self.output_keys}
-                else:
-                    raise
-            await pause(seconds, run)
-
-    async def _attempt(self, place: str, inputs: Values, run: Run) -> Values:
-        below = self.part_run(place, run)
+    async def _attempt(self, below: Run, inputs: Values, run: Run) -> Values:
+        perform = partial(below.perform, dict(inputs))
         if self.timeout is None:
-            return await below.perform(dict(inputs))
-        late = TimeoutError(f"{below.where} took longer than its timeout of {self.timeout:g} s.")
-        return await within(self.timeout, lambda: below.perform(dict(inputs)), late, run)
+            outputs = await perform()
+        else:
+            late = f"{below.where} took longer than its timeout of {self.timeout:g} s."
+            outputs = await within(self.timeout, perform, TimeoutError(late), run)
+        if below.place == "fallback":
+            outputs = {key: outputs[key] for key in self.output_keys}
+        if self.compensate is not None:
+            run.owe([Undo(run, {**inputs, **outputs})])
+        return outputs
 
     def _wait_before_retry(self, attempt: int) -> float:
         doubled = min(self.backoff * 2 ** min(attempt - 1, 32), max(self.backoff, LONGEST_BACKOFF))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import heapq
+import math
 import threading
 from collections.abc import Collection, Coroutine, Sequence
 from concurrent import futures
@@ -123,6 +124,14 @@ async def within(
             scope.stop(error)
             if run.is_async:
                 await cancel([pending])
+
+
+async def under(scope: Scope, work: Callable[[], Coroutine[Any, Any, T]], run: Run) -> T:
+    """Do `work` in `scope`. Only in an async run can the deadline cut it short."""
+    with scope.entered():
+        if run.is_async and scope.deadline < math.inf:
+            return await within(scope.deadline - run.clock(), work, scope.too_late(), run)
+        return await work()
 
 
 def _on_own_thread(work: Callable[[], Coroutine[Any, Any, T]]) -> futures.Future[T]:

@@ -102,13 +102,14 @@ class Run(Place):
         super().__init__(step)
         self.config = config
         self.is_async = is_async
+        self.undone: dict[str, int] = {}  # compensations so far, by position; shared by all runs
 
     def below(self, child: Any, place: str) -> Run:
         """Return the run of a child, not yet started."""
         run = type(self)(self.step.adopt(child), self.config, is_async=self.is_async)
         run.outer = run.parent = self
         run.place = place
-        run.memories = self.memories
+        run.memories, run.undone = self.memories, self.undone
         return run
 
     async def child(
@@ -129,7 +130,7 @@ class Run(Place):
             scope.check()
         running, has_own_code = RUNNING.get(), self.step.kind in ("transform", "other")
         if running and self.parent is None:
-            self.caller = running
+            self.caller, self.undone = running, running.undone
             calls = vars(running).setdefault("calls", itertools.count(1))
             self.seed = self.seed or f"{running.identity}/call {next(calls)}"
         if has_own_code:
@@ -152,7 +153,13 @@ class Run(Place):
 
     @property
     def identity(self) -> str:
-        """The same in every attempt at this step, and different for each run, round and item."""
+        """The same in every attempt at this step, until it has been compensated."""
+        position = self.position
+        return position + "'" * self.undone.get(position, 0)
+
+    @property
+    def position(self) -> str:
+        """Different for each run, step, round and item."""
         if self.parent:
             return f"{self.parent.identity}/{self.place}"
         return self.seed or str(vars(self).setdefault("new_seed", uuid.uuid4().hex))
@@ -184,6 +191,7 @@ class Run(Place):
                     "compensation.failed", step=run.where, **failure_fields(failure)
                 )
             else:
+                self.undone[run.position] = self.undone.get(run.position, 0) + 1
                 await self.announce("step.compensated", step=run.where)
             finally:
                 RUNNING.reset(running)
@@ -276,7 +284,7 @@ def idempotency_key() -> str:
     """Return a key for the side effect of the step that is now running.
 
     It is the same when the step is retried or resumed, and differs between runs, steps, rounds
-    and items.
+    and items. A step that has been compensated gets a new one, since its effect is wanted anew.
     """
     if (run := RUNNING.get()) is None:
         raise RuntimeError("idempotency_key() works only in the code of a chainkeep step.")

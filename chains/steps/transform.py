@@ -15,6 +15,8 @@ from .run import Run, Values
 from .scope import SCOPE
 from .waiting import off_the_loop
 
+LOADS = ("LOAD_FAST", "LOAD_DEREF", "LOAD_CLOSURE", "STORE_FAST_LOAD")
+
 
 class Transform(Step):
     """Calls `transform(inputs)`, or in an async run `atransform` if there is one."""
@@ -62,22 +64,32 @@ class Transform(Step):
 
 
 def keys_read_by(function: Any) -> Sequence[str]:
+    return [key for key in _uses_by(function) if key is not None]
+
+
+def may_read_any_key(function: Any) -> bool:
+    """Whether it does more with its argument than to look up keys that its own code names."""
+    return None in _uses_by(function)
+
+
+def _uses_by(function: Any) -> Sequence[str | None]:
     code = getattr(function, "__code__", None)
-    return _keys_read(code, hasattr(function, "__self__")) if isinstance(code, CodeType) else ()
+    return _uses(code, hasattr(function, "__self__")) if isinstance(code, CodeType) else [None]
 
 
 @lru_cache(maxsize=1024)
-def _keys_read(code: CodeType, position: int) -> tuple[str, ...]:
-    """Find `inputs["key"]` and `inputs.get("key")` in bytecode, as source may not be at hand."""
+def _uses(code: CodeType, position: int) -> tuple[str | None, ...]:
+    """Return the key of each `inputs["key"]` or `inputs.get("key")`, and None for any other use.
+
+    It reads bytecode, as source may not be at hand.
+    """
     argument = code.co_varnames[position : position + 1]
     ops = [op for op in dis.get_instructions(code) if op.argval != "get" or "CONST" in op.opname]
-    keys = [
-        key.argval
-        for load, key, use in zip(ops, ops[1:], ops[2:])
-        if load.opname.startswith(("LOAD_FAST", "LOAD_DEREF", "STORE_FAST_LOAD"))
-        and (load.argval if isinstance(load.argval, tuple) else (load.argval,))[-1:] == argument
-        and key.opname == "LOAD_CONST"
-        and isinstance(key.argval, str)
-        and use.opname != "STORE_SUBSCR"
-    ]
-    return tuple(dict.fromkeys(keys))
+    uses: list[str | None] = [] if argument else [None]
+    for load, key, use in zip(ops, ops[1:], [*ops[2:], *ops[-1:]]):
+        names = load.argval if isinstance(load.argval, tuple) else (load.argval,)
+        if load.opname.startswith(LOADS) and any(name in names for name in argument):
+            is_key = key.opname == "LOAD_CONST" and isinstance(key.argval, str)
+            is_read = is_key and names[-1:] == argument and use.opname != "STORE_SUBSCR"
+            uses.append(key.argval if is_read else None)
+    return tuple(dict.fromkeys(uses))
