@@ -1,5 +1,6 @@
 """What logging adds to a run, and how fast logs are read."""
 
+import asyncio
 import contextlib
 import json
 import subprocess
@@ -32,10 +33,12 @@ def measure():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for style, chain in pipelines().items():
-            yield added_time(style, chain, folder)
+            yield added_time(f"{style} steps", chain.invoke, folder)
+            with contextlib.closing(asyncio.new_event_loop()) as loop:
+                yield added_time(f"{style} steps, async", awaited(chain, loop), folder)
         small = folder / "small.jsonl"
         pipelines()["stock"].invoke({"k0": TEXT}, {"callbacks": [ChainLogger(small)]})
-        yield start_up(small)
+        yield from start_up(small)
         yield stats(multiplied(small, folder / "large.jsonl"))
 
 
@@ -52,15 +55,19 @@ def pipelines():
     return {"stock": SequentialChain(chains=steps, input_variables=["k0"]), "LCEL": lcel}
 
 
-def added_time(style, chain, folder):
+def awaited(chain, loop):
+    return lambda *args: loop.run_until_complete(chain.ainvoke(*args))
+
+
+def added_time(steps, invoke, folder):
     def job(*handlers):
-        return lambda: chain.invoke({"k0": TEXT}, {"callbacks": list(handlers)})
+        return lambda: invoke({"k0": TEXT}, {"callbacks": list(handlers)})
 
     # Both write to a file, a line at a time.
     with open(folder / "console.txt", "w", buffering=1) as out, contextlib.redirect_stdout(out):
         jobs = job(), job(ChainLogger(folder / "run.jsonl")), job(ConsoleCallbackHandler())
-        bare, ours, theirs = best_times(*jobs, rounds=500)
-    measure = f"Time that logging adds, five {style} steps"
+        bare, ours, theirs = best_times(*jobs, rounds=100)
+    measure = f"Time that logging adds, five {steps}"
     return Ratio(measure, "ConsoleCallbackHandler", ours - bare, theirs - bare, 0.5)
 
 
@@ -68,9 +75,14 @@ def start_up(log):
     def job(*args):
         return lambda: subprocess.run([sys.executable, *args], check=True, capture_output=True)
 
-    show = job("-m", "chainkeep.cli", "logs", "show", str(log))
-    times = best_times(show, job("-c", f"from {STOCK} import LLMChain"), rounds=5)
-    return Ratio("`logs show` on a small file", "importing stock LLMChain", *times, 0.25)
+    usage, show, stock = best_times(
+        job("-m", "chainkeep.cli", "--help"),
+        job("-m", "chainkeep.cli", "logs", "show", str(log)),
+        job("-c", f"from {STOCK} import LLMChain"),
+        rounds=4,
+    )
+    yield Ratio("`chainkeep --help`", "importing stock LLMChain", usage, stock, 0.25)
+    yield Ratio("`logs show` on a small file", "importing stock LLMChain", show, stock, 0.25)
 
 
 def multiplied(small, large):

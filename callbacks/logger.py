@@ -12,6 +12,7 @@ from .events import EVENT_KEYWORD, Event
 from .names import step_name
 from .recorder import Recorder, Run
 from .replies import message_fields, reply_fields, request_fields
+from .secrets import could_be_key
 from .steps import calling_runnable, declared_keys, is_placeholder, only_relays
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class ChainLogger(BaseCallbackHandler):
             fields["writes"] = list(run.writes)
         awaits_input = run.writes is None and is_placeholder(inputs)
         if run.parent is None and isinstance(inputs, dict) and not awaits_input:
-            run.values.secrets.learn(inputs)
+            _learn_inputs(run, inputs)
             if run.reads is not None and "input_list" not in inputs:
                 read = set(run.reads)
                 if unread := [key for key in inputs if key not in read]:
@@ -250,12 +251,20 @@ class ChainLogger(BaseCallbackHandler):
         if len(inputs) == 1 and "input_list" in inputs.keys() - reads:  # LLMChain.apply
             rows = [{key: row[key] for key in reads if key in row} for row in inputs["input_list"]]
             return self._data(run, {"input_list": rows})
-        return self._data(run, {key: inputs[key] for key in reads if key in inputs})
+        read = {key: inputs[key] for key in reads if key in inputs}
+        if run.values.stowaways:
+            run.values.stowaways -= {value for value in read.values() if isinstance(value, str)}
+        return self._data(run, read)
 
     def _streamed_inputs(self, run: Run, details: Event) -> Event:
         """A streaming step starts before its input is known, and reports it at the end."""
         inputs = details.get("inputs")
         return {} if inputs is None else {"inputs": self._inputs(run, inputs)}
+
+
+def _learn_inputs(root: Run, inputs: dict[Any, Any]) -> None:
+    root.values.secrets.learn(inputs)
+    root.values.stowaways.update(v for name, v in inputs.items() if could_be_key(name, v))
 
 
 def _given_name(serialized: Any, details: Event) -> Optional[str]:

@@ -18,15 +18,29 @@ def step_name(run: Run, given: str, map_key: Optional[str], *, quote_prompt: boo
     """`given` is LangChain's name for the step: its author's, or else that of its class."""
     chain, parent = run.runnable, run.parent
     if not is_chain(chain):
-        return given if map_key is None else f"{given}({map_key})"
+        return f"{given}({map_key})" if map_key else _lcel_name(run, given, quote_prompt)
     if kind := _kind_if_unnamed(chain, given):
         role = map_key or (parent.route if parent else None)
         mark = ", ".join(dict.fromkeys(filter(None, [_own_key(run), role])))
-        mark = mark or _function(chain) or (_opening(chain) if quote_prompt else "")
+        mark = mark or _function(chain) or (_opening(_prompt(chain)) if quote_prompt else "")
     else:
         kind, mark = given, map_key or ""
     name = f"{kind}({mark})" if mark else kind
     return _numbered(name, chain, parent) if parent else name
+
+
+def _lcel_name(run: Run, given: str, quote_prompt: bool) -> str:
+    parent = run.parent
+    if run.kind == "llm":
+        return _numbered(given, None, parent) if parent and _is_row(parent) else given
+    fields = fields_of(run.runnable)
+    if "max_attempt_number" in fields:  # LangChain names it after the step that it repeats
+        return f"{given}.with_retry"
+    inside_chain = parent and is_chain(parent.runnable)
+    if given == "RunnableSequence" and quote_prompt and not inside_chain:
+        opening = _opening(fields.get("first"))
+        return f"{given}({opening})" if opening else given
+    return given
 
 
 def _kind_if_unnamed(chain: Any, given: str) -> Optional[str]:
@@ -38,10 +52,15 @@ def _kind_if_unnamed(chain: Any, given: str) -> Optional[str]:
 def _numbered(name: str, chain: Any, parent: Run) -> str:
     """Each place in a row is a step of its own. Elsewhere, one chain may be run many times."""
     namesakes = parent.children_by_name.setdefault(name, {})
-    in_row = "chains" in fields_of(parent.runnable)
-    identity = len(namesakes) if in_row else id(users_chain(chain))
+    identity = len(namesakes) if _is_row(parent) else id(users_chain(chain))
     number = namesakes.setdefault(identity, len(namesakes) + 1)
     return name if number == 1 else f"{name} #{number}"
+
+
+def _is_row(run: Run) -> bool:
+    """Whether it is a sequential chain or a RunnableSequence."""
+    fields = fields_of(run.runnable)
+    return "chains" in fields or "middle" in fields
 
 
 def _own_key(run: Run) -> Optional[str]:
@@ -57,9 +76,12 @@ def _function(chain: Any) -> str:
     return "" if name == "<lambda>" else name
 
 
-def _opening(chain: Any) -> str:
+def _prompt(chain: Any) -> Any:
     fields = vars(chain)
-    prompt = fields.get("prompt") or fields_of(fields.get("runnable")).get("first")
+    return fields.get("prompt") or fields_of(fields.get("runnable")).get("first")
+
+
+def _opening(prompt: Any) -> str:
     return _first_words(_template(prompt)[:200])
 
 

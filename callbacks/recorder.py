@@ -18,7 +18,7 @@ _STRUCTURE = {
     *("destination", "step", "keys", "branch"),
 }
 _CONTENT = ("inputs", "outputs", "condition")  # even as numbers
-_WARNINGS = (".retry", ".fallback", ".exhausted", ".compensated", ".exhausted", ".failed")
+_WARNINGS = (".retry", ".fallback", ".exhausted", ".compensated", ".failed")
 
 
 class Run:
@@ -118,6 +118,7 @@ class Recorder:
 
     def fail(self, run: Run, error: BaseException, extra: Event) -> None:
         run.values.secrets.learn(run.settings)
+        run.values.secrets.learn_exactly(run.values.stowaways)
         learn_secrets(error, run.values.secrets)
         fields = failure_fields(error)
         if fields.get("status") == "cancelled":

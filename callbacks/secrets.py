@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -14,6 +14,7 @@ _SECRET_NAME = re.compile(rf"(?:{SECRET_NAMES})$", re.I)
 # `output_key` is harmless and `gateway_key` is not: under these names the value decides.
 _DOUBTFUL_NAME = re.compile(r"(?:key|auth|sig|signature|pass|pwd)$", re.I)
 _RANDOM_LOOKING = re.compile(r"(?=\D*\d)[\w+=.~-][\w+/=.~-]{15,}", re.A)
+_UNBROKEN_RUN = re.compile(r"[A-Za-z\d]{16,}")
 _URL_SECRET = re.compile(
     r"://[^\s/:@]*:([^\s/]+)@|://([^\s/:@]+)@|[?&][\w-]*(?:key|token|secret|sig|code)=([^\s&#]+)",
     re.I,
@@ -37,7 +38,10 @@ class Scrubber:
 
     def learn(self, value: Any, name: str = "") -> None:
         """Remember the secrets in `value`, which may be nested settings or inputs."""
-        for secret in _secrets_in(value, name, depth=4):
+        self.learn_exactly(_secrets_in(value, name, depth=4))
+
+    def learn_exactly(self, secrets: Iterable[str]) -> None:
+        for secret in list(secrets):
             # Removing a short or plain word, such as the password "postgres", would maul prose.
             distinctive = len(secret) >= (16 if secret.isalpha() else 8)
             if distinctive and secret not in self._known:
@@ -65,6 +69,14 @@ def is_secret(name: str, value: Any) -> bool:
     if rank == 1:
         return isinstance(value, str) and _RANDOM_LOOKING.fullmatch(value) is not None
     return rank == 2 and value is not None and not isinstance(value, bool)
+
+
+def could_be_key(name: Any, value: Any) -> bool:
+    """Whether this is one opaque token of letters and digits, and not named as an id."""
+    if not (isinstance(value, str) and len(value) <= 4096 and _RANDOM_LOOKING.fullmatch(value)):
+        return False
+    mixed = any(not (run.isalpha() or run.isdigit()) for run in _UNBROKEN_RUN.findall(value))
+    return mixed and not str(name).lower().endswith("id")
 
 
 @lru_cache(maxsize=512)

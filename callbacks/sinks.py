@@ -54,11 +54,19 @@ class ApplicationSink(Sink):
     def write(self, run: "Run", event: str, level: str, fields: Event) -> None:
         line = json_line(run, event, level, fields)
         if structlog.is_configured():
-            getattr(structlog.get_logger("chainkeep"), level)(**json.loads(line))
+            entry = json.loads(line)
+            if _fields_become_record_attributes():
+                entry["step_name"] = entry.pop("name")  # `logging` refuses to replace `name`
+            getattr(structlog.get_logger("chainkeep"), level)(**entry)
         elif not _log.hasHandlers():
             sys.stderr.write(line + "\n")
         elif _log.isEnabledFor(_LEVELS[level]):
             _log.log(_LEVELS[level], line, extra={"chainkeep": json.loads(line)})
+
+
+def _fields_become_record_attributes() -> bool:
+    processors = structlog.get_config()["processors"]
+    return any(getattr(each, "__name__", "").startswith("render_to_log_") for each in processors)
 
 
 class FileSink(Sink):

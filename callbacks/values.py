@@ -37,6 +37,8 @@ class ValueWriter:
         self, redact: Optional[Callable[[str], str]], report: Callable[[str, str], None]
     ) -> None:
         self.secrets = Scrubber()
+        # Inputs of the trace that could be keys, until a step declares that it reads them.
+        self.stowaways: set[str] = set()
         self._redact = redact
         self._report = report
         self._logged_values: set[int] = set()
@@ -61,6 +63,11 @@ class ValueWriter:
 
         Pipelines hand each step all that came before, so logging it all would be quadratic.
         """
+        if self.stowaways and isinstance(value, dict):
+            value = {
+                key: REDACTED if isinstance(item, str) and item in self.stowaways else item
+                for key, item in value.items()
+            }
         if self._is_plain(value):
             return value
         room = [TEXT_LIMIT]
@@ -87,11 +94,11 @@ class ValueWriter:
             texts = (*value, *value.values())
         harmless = self.secrets.harmless
         for text in texts:
-            if type(text) is not str:
+            if not isinstance(text, str):
                 return False
             if text not in harmless and (len(text) > _LONG or self.secrets.scrub(text) != text):
                 return False
-        return type(value) is str or not any(map(secrecy, value))
+        return isinstance(value, str) or not any(map(secrecy, value))
 
     def _once(self, value: Any, room: list[int], repeat: bool) -> Any:
         if isinstance(value, str):

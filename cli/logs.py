@@ -5,12 +5,11 @@ import io
 import json
 import os
 import sys
-from collections import deque
 from collections.abc import Iterable, Iterator
 
 from ..callbacks.reader.lines import LogError, LogFile
 from ..callbacks.reader.outline import named, went_wrong
-from ..callbacks.reader.runs import Run, has_id, short_id, traces
+from ..callbacks.reader.runs import Run, has_id, newest, short_id, traces
 from .errors import UsageError
 from .run import DEFAULT_LOG
 
@@ -133,7 +132,7 @@ def _chosen(log: LogFile, args: argparse.Namespace) -> Iterator[Run]:
 
 
 def _last(roots: Iterable[Run], args: argparse.Namespace) -> Iterable[Run]:
-    return deque(roots, args.last) if args.last else roots
+    return newest(roots, args.last) if args.last else roots
 
 
 def _with_id(log: LogFile, wanted: str) -> Iterator[Run]:
@@ -155,13 +154,14 @@ def _only(log: LogFile, wanted: str) -> Run:
 
 def _last_two(log: LogFile) -> tuple[list[Run], list[Run]]:
     """The last run, and before it the previous run of the same chain if there is one."""
-    latest: dict[str, Run] = {}
-    before = last = None
+    by_name: dict[str, list[Run]] = {}
     for root in traces(log):
-        before, last = latest.get(root.name, last), root
-        latest[root.name] = root
-    if before is None or last is None:
+        by_name[root.name] = newest([*by_name.get(root.name, ()), root], 2)
+    last_two = newest((root for roots in by_name.values() for root in roots), 2)
+    if len(last_two) < 2:
         raise LogError(f"{log.path} holds fewer than two runs: name a second log")
+    namesakes = by_name[last_two[1].name]
+    before, last = namesakes if len(namesakes) == 2 else last_two
     return [before], [last]
 
 

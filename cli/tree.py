@@ -65,6 +65,9 @@ class TreePrinter:
         whole = self._full or not branch or run.is_culprit
         if whole or run.kind != "chain":
             yield from self._passages(wording.given(run), inner)
+        notes = wording.notes(run)
+        if items:  # below them, a note would seem to be the last one's
+            yield from self._notes(notes, inner)
         for index, item in enumerate(items, 1):
             fork, below = ("└─ ", "   ") if index == len(items) else ("├─ ", "│  ")
             if isinstance(item, Run):
@@ -75,11 +78,13 @@ class TreePrinter:
         if whole or run.kind != "chain" or not has_steps:
             produced = wording.produced(run, only_changes=not whole)
             yield from self._passages(produced, stem if has_steps else stem + "   ")
-        for note in wording.notes(run):
-            first = Text.assemble(
-                (stem, "dim"), (f"   {_MARKS[note.level]} ", _COLOURS[note.level])
-            )
-            yield from self._block(note.text, _COLOURS[note.level], first, stem + "     ")
+        if not items:
+            yield from self._notes(notes, inner)
+
+    def _notes(self, notes: list[wording.Note], stem: str) -> Iterator[Text]:
+        for level, text in notes:
+            first = Text.assemble((stem, "dim"), (f"{_MARKS[level]} ", _COLOURS[level]))
+            yield from self._block(text, _COLOURS[level], first, stem + "  ")
 
     def _announcement(self, event: Event, run: Run, branch: str, stem: str) -> Iterator[Text]:
         note = wording.announcement(event, run)

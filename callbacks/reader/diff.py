@@ -36,7 +36,8 @@ def _view(run: Run) -> _View:
     fields = run.fields
     if run.kind == "llm":
         prompt = "\n".join(f"{label}: {text}" for label, text in wording.given(run))
-        before = {"model": fields.get("model"), "prompt": prompt, "setting": fields.get("settings")}
+        settings = fields.get("settings", {})
+        before = {"model": fields.get("model"), "prompt": prompt, "setting": settings}
         reply = "\n".join(text for _, text in wording.produced(run))
         after = {"reply": reply, "finish reason": fields.get("finish_reason")}
     else:

@@ -86,7 +86,7 @@ function rowElement(row, position) {
     "span", "label",
     element("span", "name", row.name),
     ...notes.map(([level, text]) => element("span", `note ${level}`, oneLine(text))),
-    element("span", "facts", oneLine(row.facts)),
+    row.preview ? element("span", "preview", row.preview) : element("span", "facts", oneLine(row.facts)),
   );
   const track = element("span", "track");
   if (row.bar) {
@@ -128,9 +128,10 @@ function select(row) {
   const facts = row.kind === "event" ? "" : `${row.facts}  ${row.outcome}`.trim();
   detail.append(element("p", "facts", facts), element("p", "facts", ...marked(row.root.heading)));
   for (const [level, text] of row.notes) detail.append(element("p", `note ${level}`, ...marked(text)));
-  for (const [label, text] of row.passages) {
-    detail.append(element("h3", "", label), element("pre", "", ...marked(text)));
-  }
+  row.passages.forEach(([label, text], index) => {
+    if (label !== row.passages[index - 1]?.[0]) detail.append(element("h3", "", label));
+    detail.append(element("pre", "", ...marked(text)));
+  });
   detail.querySelector("mark")?.scrollIntoView({ block: "nearest" });
 
   const position = shown.indexOf(row), top = position * ROW_HEIGHT;

@@ -8,7 +8,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any, Optional
 
-from ..text import printable
+from ..text import printable, shorten
 from . import wording
 from .outline import visible_items
 from .runs import Run, seconds
@@ -50,8 +50,11 @@ def _trace_rows(root: Run, fold: bool) -> list[_Row]:
 
 def _rows(run: Run, depth: int, fold: bool) -> Iterator[_Row]:
     settings = run.fields.get("settings")
-    passages = [*wording.given(run), *wording.produced(run)]
+    given, produced = wording.given(run), wording.produced(run)
+    passages = [*given, *produced]
     passages += [wording.Passage("settings", wording.as_text(settings))] if settings else []
+    # Runs of one chain differ by their input, and its model calls by their replies.
+    telling = produced if run.kind != "chain" else [] if depth else given
     length: Optional[float] = None if run.duration_ms is None else run.duration_ms / 1000
     yield {
         "depth": depth,
@@ -59,6 +62,7 @@ def _rows(run: Run, depth: int, fold: bool) -> Iterator[_Row]:
         "status": run.status,
         "name": printable(run.name),
         "facts": printable("  ".join(wording.facts(run))),
+        "preview": printable(shorten(telling[0].text, 120)) if telling else "",
         "outcome": wording.outcome(run),
         "notes": _pairs(wording.notes(run)),
         "passages": _pairs(passages),

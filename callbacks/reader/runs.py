@@ -1,5 +1,6 @@
 """Put events back together as trees of runs."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -8,6 +9,7 @@ from typing import Any, Optional, Union
 from ..events import PHASES, Event
 
 DEPTH_LIMIT = 150  # deeper runs are listed at this depth
+_HELD_BACK = 200  # traces that wait for an older one to end
 
 
 class Run:
@@ -17,6 +19,7 @@ class Run:
         self.id = run_id
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
+        self.position = 0  # of a root: how many events came before its first
         self.kind = "chain"
         self.name = "(started before this log)"
         self.status = "unfinished"  # or ok, error, cancelled, paused
@@ -70,8 +73,9 @@ class Run:
 
 
 class _Trace:
-    def __init__(self, trace_id: str) -> None:
+    def __init__(self, trace_id: str, position: int) -> None:
         self.root = Run(trace_id, None)
+        self.root.position = position
         self.runs = {trace_id: self.root}
         self.unfinished = {trace_id}
 
@@ -99,12 +103,26 @@ def _asking(run: Run) -> Run:
 
 
 def traces(events: Iterable[Event]) -> Iterator[Run]:
-    """Yield each trace's root as it ends, and last those that never did."""
+    """Yield the roots in the order that they began, as far as a bounded memory allows."""
+    waiting: list[tuple[int, Run]] = []
+    for root in _as_they_end(events):
+        heapq.heappush(waiting, (root.position, root))
+        if len(waiting) > _HELD_BACK:
+            yield heapq.heappop(waiting)[1]
+    yield from (root for _, root in sorted(waiting))
+
+
+def newest(roots: Iterable[Run], count: int) -> list[Run]:
+    """Return the last to begin, oldest first."""
+    return heapq.nlargest(count, roots, key=lambda root: root.position)[::-1]
+
+
+def _as_they_end(events: Iterable[Event]) -> Iterator[Run]:
     pending: dict[str, _Trace] = {}
-    for event in events:
+    for position, event in enumerate(events):
         trace_id = event["trace_id"]
         if trace_id not in pending:
-            pending[trace_id] = _Trace(trace_id)
+            pending[trace_id] = _Trace(trace_id, position)
         trace = pending[trace_id]
         trace.record(event)
         if not trace.unfinished:

@@ -1,14 +1,17 @@
 """What the terminal and the page say about a run. All of it is plain text."""
 
 import json
+import re
 from datetime import datetime, timezone
 from typing import Any, NamedTuple, Optional
+from zlib import crc32
 
 from ..events import ENVELOPE, RUN_FIELDS, TOKEN_LIMIT, Event
 from ..text import shorten
 from .runs import Run, number, short_id
 
 _KEYS_SHOWN = 8
+_BASE64 = re.compile(r"[A-Za-z\d+/]{200,}", re.A)
 
 
 class Note(NamedTuple):
@@ -85,11 +88,7 @@ def given(run: Run) -> list[Passage]:
     """A model's prompt, or another step's inputs."""
     passages = [Passage("prompt", as_text(text)) for text in _as_list(run.fields.get("prompts"))]
     for message in _as_list(run.fields.get("messages")):
-        parts = message if isinstance(message, dict) else {"content": message}
-        calls = _tool_calls(parts)
-        if parts.get("content") or not calls:
-            passages.append(Passage(str(parts.get("role", "user")), as_text(parts.get("content"))))
-        passages += calls
+        passages += _message(message if isinstance(message, dict) else {"content": message})
     return passages + _values("input", run.fields.get("inputs"))
 
 
@@ -99,7 +98,7 @@ def produced(run: Run, *, only_changes: bool = False) -> list[Passage]:
     if only_changes and run.kind == "chain" and _keys(outputs):
         return _values("output", _changes(run) or None)
     if run.kind == "llm":
-        replies = [Passage("reply", as_text(text)) for text in _as_list(outputs) if text]
+        replies = [Passage("reply", _content(text)) for text in _as_list(outputs) if text]
         return replies + _tool_calls(run.fields)
     if run.kind == "retriever":
         return [Passage("document", _document(document)) for document in _as_list(outputs)]
@@ -161,7 +160,7 @@ def _changes(run: Run) -> Event:
 
 
 def _keys(value: Any) -> list[str]:
-    if not isinstance(value, dict) or value.keys() >= {"role", "content"}:  # a message
+    if not isinstance(value, dict) or _is_message(value):
         return []
     return [key for key in value if key != "…"]
 
@@ -174,10 +173,47 @@ def _listing(names: Any) -> str:
 
 def _values(label: str, value: Any) -> list[Passage]:
     if _keys(value):
-        return [Passage(label, f"{key}: {as_text(item)}") for key, item in value.items()]
-    if isinstance(value, dict) and value.keys() == {"role", "content"}:
-        value = value["content"]
-    return [] if value in (None, {}) else [Passage(label, as_text(value))]
+        return [Passage(label, f"{key}: {_readable(item)}") for key, item in value.items()]
+    return [] if value in (None, {}) else [Passage(label, _readable(value))]
+
+
+def _readable(value: Any) -> str:
+    """A message as its text, a conversation as a transcript, and anything else as JSON."""
+    if _is_message(value) and "tool_calls" not in value:
+        return _content(value["content"])
+    messages = _as_list(value)
+    if messages and all(map(_is_message, messages)):
+        passages = [passage for message in messages for passage in _message(message)]
+        return "\n".join(f"[{label}] {text}" for label, text in passages)
+    return as_text(value)
+
+
+def _is_message(value: Any) -> bool:
+    names = value.keys() - {"name", "tool_calls"} if isinstance(value, dict) else None
+    return names == {"role", "content"}
+
+
+def _message(message: Event) -> list[Passage]:
+    calls = _tool_calls(message)
+    if calls and not message.get("content"):
+        return calls
+    return [Passage(str(message.get("role", "user")), _content(message.get("content"))), *calls]
+
+
+def _content(content: Any) -> str:
+    return "\n".join(map(_block, content)) if isinstance(content, list) else as_text(content)
+
+
+def _block(block: Any) -> str:
+    """An image stands as its checksum, which is enough to tell two apart."""
+    if isinstance(block, dict) and block.get("type") == "text":
+        block = block.get("text")
+    if isinstance(block, str):
+        return block
+    return _BASE64.sub(
+        lambda data: f"[{len(data[0]):,} characters, CRC {crc32(data[0].encode()):08x}]",
+        as_text(block),
+    )
 
 
 def _tool_calls(fields: Event) -> list[Passage]:

@@ -61,6 +61,19 @@ def test_unnamed_steps_can_be_told_apart(log, call):
     assert len(set(log.names())) == 4
 
 
+def test_lcel_sequences_and_their_models_can_be_told_apart(log, call):
+    model, template = FakeLLM(), PromptTemplate.from_template
+    call(template("Summarise {x}") | model | template("Answer {y}") | model, {"x": 1})
+    call(template("Translate {x}") | model.with_retry(), {"x": 1})
+
+    assert [name for name in log.names() if name != "PromptTemplate"] == [
+        'RunnableSequence("Summarise {x}")',
+        'RunnableSequence("Translate {x}")',
+        "FakeLLM.with_retry",
+    ]
+    assert log.names("llm.start") == ["FakeLLM", "FakeLLM #2", "FakeLLM"]
+
+
 def test_a_step_whose_keys_cannot_be_read_is_still_logged(log):
     class Unfinished(stock.Chain):
         input_keys = property(lambda self: ["text"])

@@ -67,6 +67,34 @@ def test_an_undeclared_input_stays_out_of_an_assign_pipeline(log):
     assert KEYS[1] not in log.text
 
 
+def refuse(inputs):
+    raise ValueError(f"cannot use {inputs}")
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        RunnablePassthrough.assign(answer=PROMPT | FakeLLM()),
+        stock.LLMChain(llm=FakeLLM(), prompt=PROMPT) | (lambda found: found["text"]),
+        stock.TransformChain(input_variables=["question"], output_variables=[], transform=refuse),
+    ],
+    ids=["assign", "lambda", "error"],
+)
+def test_a_key_that_no_step_declares_stays_out_under_any_name(log, chain):
+    with contextlib.suppress(ValueError):
+        chain.invoke({"question": "why", "extra": KEYS[1]}, log.config)
+    assert KEYS[1] not in log.text
+    assert "why" in log.text
+
+
+def test_ids_and_declared_inputs_are_not_taken_for_keys(log):
+    commit, user = "9fceb02d0ae598e95dc970b74767f19372d61af8", "507f1f77bcf86cd799439011"
+    inputs = {"question": commit, "user_id": user, "file": "report-2024-final-v2.pdf"}
+    RunnablePassthrough.assign(answer=PROMPT | FakeLLM()).invoke(inputs, log.config)
+    assert log.one("llm.start")["prompts"] == [f"Answer {commit}"]
+    assert log.events()[-1]["outputs"].items() >= inputs.items()
+
+
 def test_the_environments_secrets_are_removed_from_prompts(log, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", KEYS[1])
     FakeLLM().invoke(f"I tried {KEYS[1]} twice", log.config)

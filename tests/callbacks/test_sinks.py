@@ -179,6 +179,20 @@ def test_the_applications_structlog_gets_the_events_and_is_left_alone(request_id
     assert structlog.get_config() == before
 
 
+def test_structlog_may_hand_the_fields_to_logging(request_id, caplog):
+    caplog.set_level(logging.INFO)
+    structlog.configure(
+        processors=[structlog.stdlib.render_to_log_kwargs],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
+    echo.invoke("x", {"callbacks": [ChainLogger()], "run_name": "echo"})
+
+    assert [(record.msg, record.step_name) for record in caplog.records] == [
+        ("chain.start", "echo"),
+        ("chain.end", "echo"),
+    ]
+
+
 def test_the_applications_logging_gets_the_events_and_is_left_alone(request_id, caplog):
     caplog.set_level(logging.INFO)
     echo.invoke("100%s", {"callbacks": [ChainLogger()]})

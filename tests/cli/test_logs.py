@@ -98,6 +98,45 @@ class TestShow:
         assert "✗" not in before
         assert after.count("✗ failed here: RuntimeError: overloaded") == 1
 
+    def test_a_note_stands_under_its_own_step(self, logs):
+        LOG.write_text(
+            event("chain.start")
+            + event("llm.end", "m", "r", name="Chat")
+            + event("chain.error", error_type="KeyError")
+        )
+        assert logs("show").splitlines()[1:] == [
+            "step  failed",
+            "│  ✗ failed here: KeyError",
+            "└─ Chat",
+        ]
+
+    def test_blocks_are_shown_as_text_and_images_are_told_apart(self, logs, server):
+        for image in ("QUJD" * 500, "REVG" * 500):
+            blocks = [
+                {"type": "text", "text": "What is\nthis?"},
+                {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{image}"}},
+            ]
+            logged(server.chat_model(), [("user", blocks)])
+        shown = logs("show")
+        assert "user      What is\n             this?\n" in shown
+        assert "base64,[2,000 characters, CRC " in shown
+        assert "First difference: prompt" in logs("diff", code=1)
+
+    def test_a_conversation_is_shown_as_a_transcript(self, logs):
+        call = {"role": "assistant", "content": "", "tool_calls": [{"name": "find", "args": {}}]}
+        messages = [{"role": "user", "content": "Hi"}, call]
+        LOG.write_text(event("chain.end", outputs={"messages": messages}))
+        assert "messages: [user] Hi\n             [calls] find {}\n" in logs("show")
+
+    @pytest.mark.parametrize("later", [2, 300])
+    def test_an_old_run_that_never_ended_is_not_the_last(self, logs, later):
+        runs = [event("chain.end", f"new{n}") for n in range(later)]
+        LOG.write_text(event("chain.start", "killed") + "".join(runs))
+
+        assert logs("show").splitlines()[-2] == f"trace new{later - 1}"
+        assert "killed" not in logs("show", "--last", 2)
+        assert "No difference" in logs("diff")
+
     def test_plumbing_is_folded_away(self, logs):
         step = template("Summarise {ticket}") | FakeLLM() | StrOutputParser()
         logged(RunnablePassthrough.assign(summary=step), {"ticket": "a"})
@@ -322,6 +361,52 @@ class TestDamagedFiles:
         logs("stats")
         logs("html")
         logs("diff", LOG, LOG)
+
+
+class TestSchema1:
+    """A log that an earlier release wrote. Never write it again: users keep theirs."""
+
+    path = Path(__file__).with_name("schema_1.jsonl")
+    events = tuple(map(json.loads, path.read_bytes().splitlines()))
+    steps = len({line["run_id"] for line in events})
+    announcements = sum(line["event"] not in PHASES for line in events)
+
+    def test_show(self, logs):
+        shown = logs("show", self.path, "--all", "--full")
+        assert not logs.err
+        assert shown.count("trace ") + shown.count("─ ") == self.steps + self.announcements
+        for expected in [
+            "request_id=r-17",
+            "ChatOpenAI  fake  11 → 7 tokens",
+            "Billing: 扣了两次款",
+            "route.selected  destination=billing  attempt=2",
+            "! empty reply",
+            "document  Open tray 2.",
+            "failed here: LookupError: no such order",
+            "contract.violation",
+            "never ended: the run stopped here",
+        ]:
+            assert expected in shown
+
+    def test_stats(self, logs):
+        summary = json.loads(logs("stats", self.path, "--json"))
+        assert not logs.err
+        assert sum(step["calls"] for step in summary["steps"]) == self.steps
+        assert summary["steps"][0]["input_tokens"] == 66
+        (router,) = summary["routers"]
+        assert (router["decisions"], router["retries"], router["fallbacks"]) == (2, 2, 1)
+
+    def test_diff(self, logs):
+        assert "6 runs\n\nNo difference" in logs("diff", self.path, self.path)
+        assert not logs.err
+        found = logs("diff", self.path, "--trace", "9c6a6a4f", "ed25dce5", code=1)
+        assert "- 扣了两次款\n+ Hello" in found
+
+    def test_html(self, logs):
+        logs("html", self.path, "--all", "-o", "page.html")
+        assert logs.err == "Wrote page.html\n"
+        page = Path("page.html").read_text(encoding="utf-8")
+        assert page.count('"depth":') == self.steps + self.announcements
 
 
 def test_the_page_never_replaces_the_log(logs):

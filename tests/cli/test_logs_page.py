@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
 import stat
@@ -16,6 +17,11 @@ from chainkeep.cli import main
 from support.models import FakeLLM
 
 MARKUP = "</script><script>document.title='ran'</script><img src=x onerror=alert(1)><!-- $data"
+FLAGS = [
+    *("--headless", "--window-size=1280,800", "--disable-gpu", "--disable-dev-shm-usage"),
+    *("--no-first-run", "--disable-background-networking", "--disable-component-update"),
+    *("--disable-sync", "--disable-quic"),
+]
 ARROW_DOWN, ARROW_LEFT = "\ue015", "\ue012"
 
 
@@ -24,8 +30,8 @@ class Browser:
 
     def __init__(self, port):
         self.port, self.prefix = port, "/session"
-        options = {"binary": shutil.which("chromium"), "args": ["--headless", "--no-sandbox"]}
-        options["args"] += ["--disable-dev-shm-usage", "--window-size=1280,800"]
+        as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+        options = {"binary": shutil.which("chromium"), "args": FLAGS + as_root}
         wanted = {"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "ALL"}}
         self.prefix += "/" + self.send("", capabilities={"alwaysMatch": wanted})["sessionId"]
 
@@ -89,6 +95,7 @@ def support(*replies):
 def test_a_click_shows_the_prompt_and_reply_as_text(page, browser):
     page(support("打印机 \x1b[31m"), [MARKUP])
     assert browser.texts(".row .name") == ["support", "strip", "FakeLLM"]
+    assert browser.texts(".row .preview") == [MARKUP, r"打印机 \x1b[31m"]
     browser.act(".row.llm", "click")
 
     assert browser.texts("#detail pre") == [MARKUP, r"打印机 \x1b[31m"]
