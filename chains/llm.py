@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from langchain_core.prompt_values import PromptValue
 
 from . import _compat as stock
-from .steps import Conversation, LLMStep, Run, Step, Values, step_class_for
+from .steps import Conversation, LLMStep, Run, Step, Values, memory, prompts, step_class_for
 from .steps.llm import buffer_memory
 from .wrapper import Wrapper
 
@@ -30,25 +30,37 @@ class LLMChain(Wrapper, stock.LLMChain):
     def apply(self, input_list: list[Values], callbacks: Any = None) -> list[Values]:
         if step_class_for(self):
             return self._step().apply(input_list, callbacks)  # type: ignore[no-any-return]
-        return stock.LLMChain.apply(self, input_list, callbacks)
+        return stock.LLMChain.apply(self, self._under_options(input_list), callbacks)
 
     async def aapply(self, input_list: list[Values], callbacks: Any = None) -> list[Values]:
         if step_class_for(self):
             return await self._step().aapply(input_list, callbacks)  # type: ignore[no-any-return]
-        return await super().aapply(input_list, callbacks)
+        return await super().aapply(self._under_options(input_list), callbacks)
 
     def prep_prompts(
         self, input_list: list[Values], run_manager: Any = None
     ) -> tuple[list[PromptValue], list[str] | None]:
-        return super().prep_prompts(self._admitted(input_list), run_manager)
+        return super().prep_prompts(self._prepared(input_list), run_manager)
 
     async def aprep_prompts(
         self, input_list: list[Values], run_manager: Any = None
     ) -> tuple[list[PromptValue], list[str] | None]:
-        return await super().aprep_prompts(self._admitted(input_list), run_manager)
+        return await super().aprep_prompts(self._prepared(input_list), run_manager)
 
-    def _admitted(self, rows: list[Values]) -> list[Values]:
-        step = self._step().but(output_model=None)
+    def _prepared(self, rows: list[Values]) -> list[Values]:
+        if step_class_for(self):
+            return self._admitted(rows)  # only `generate` comes this way
+        # `invoke` or `apply` has applied the options, and a value must be converted only once.
+        rows = self._admitted(rows, input_model=None, forbid_extra_inputs=False)
+        sources = memory.sources(self.memory)
+        return [prompts.with_dialogue(row, self.prompt, sources) for row in rows]
+
+    def _under_options(self, rows: list[Values]) -> list[Values]:
+        """Otherwise leave the check to `prep_prompts`: a subclass may add keys on the way there."""
+        return self._admitted(rows) if self.input_model or self.forbid_extra_inputs else rows
+
+    def _admitted(self, rows: list[Values], **options: Any) -> list[Values]:
+        step = self._step().but(output_model=None, **options)
         return step.admit_rows(rows, Run(step, {}, is_async=False))  # type: ignore[no-any-return]
 
     def predict_and_parse(self, callbacks: Any = None, **kwargs: Any) -> Any:

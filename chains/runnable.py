@@ -1,13 +1,15 @@
 """`as_chain`: any runnable where a legacy chain is expected."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any, ClassVar, Optional
 
 from langchain_core.runnables import Runnable
 
 from ._compat import Chain
+from .contract.error import ContractError, sentence
 from .steps import RunnableStep, Step
-from .steps.runnable import infer_keys, keys_read
+from .steps.runnable import infer_keys, keys_read, refuses_dicts
 from .wrapper import Wrapper
 
 
@@ -36,17 +38,22 @@ def as_chain(
 ) -> RunnableChain:
     """Make a runnable a step of any container, a stock one included.
 
-    It is given a dict of `input_keys`. It returns a dict with `output_keys`, or the value of its
-    one output. Keys that its prompt and its last part make plain can be left out. `fields` are
-    those of any chain, such as `name`, `memory` and `output_model`.
+    It is given a dict of `input_keys`; a model, parser or retriever is given the value of its one
+    key. It returns a dict with `output_keys`, or the value of its one output. Keys that its prompt
+    and its last part make plain can be left out. `fields` are those of any chain, such as `name`,
+    `memory` and `output_model`.
     """
     inputs, outputs = infer_keys(runnable, input_keys, output_keys, "as_chain's runnable")
     fields.update(runnable=runnable, input_variables=inputs, output_variables=outputs)
+    fields.setdefault("takes_value", len(inputs) == 1 and refuses_dicts(runnable))
     return RunnableChain(**fields)
 
 
 def fitted(part: Any, place: str) -> Any:
     """Return a container's part as a chain. What is no runnable is left for stock to refuse."""
+    if inspect.isroutine(part):
+        advice = "Wrap it in TransformChain, which declares its keys."
+        raise ContractError(sentence(place, "is a function, not a chain.", advice), place)
     if isinstance(part, Chain) or not isinstance(part, Runnable):
         return part
     return as_chain(part, *infer_keys(part, None, None, place))

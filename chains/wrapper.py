@@ -56,14 +56,14 @@ class Wrapper(Mixin):
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Values:
         if step_class_for(self):
             return Step.invoke(self._step(), input, config, **kwargs)
-        return super().invoke(self._own(input), self._shared(config), **kwargs)
+        return super().invoke(self._copied(input), self._with_loggers(config), **kwargs)
 
     async def ainvoke(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Values:
         if step_class_for(self):
             return await Step.ainvoke(self._step(), input, config, **kwargs)
-        return await super().ainvoke(self._own(input), self._shared(config), **kwargs)
+        return await super().ainvoke(self._copied(input), self._with_loggers(config), **kwargs)
 
     if not TYPE_CHECKING:
         # Stock's own methods, without their deprecation warnings.
@@ -93,11 +93,11 @@ class Wrapper(Mixin):
 
     # Stock's `invoke` calls the rest, for a subclass that overrides behaviour.
 
-    def _own(self, given: Any) -> Any:
+    def _copied(self, given: Any) -> Any:
         """Copy the inputs if `_validate_inputs` may convert them."""
         return {**given} if self.input_model and isinstance(given, builtins.dict) else given
 
-    def _shared(self, config: RunnableConfig | None) -> RunnableConfig:
+    def _with_loggers(self, config: RunnableConfig | None) -> RunnableConfig:
         config = ensure_config(config)
         return {**config, "callbacks": with_loggers(config.get("callbacks"), self.callbacks)}
 
@@ -118,7 +118,7 @@ class Wrapper(Mixin):
         run = Run(self._step(), {}, is_async=is_async)
         run.manager = manager
         if run.step.parts():
-            run.step.foresee(inputs, run)
+            run.step.but(input_model=None).foresee(inputs, run)  # they are converted by now
         return await run.step.work(inputs, run)
 
     def prep_outputs(

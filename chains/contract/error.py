@@ -48,7 +48,7 @@ def listed(keys: Collection[str]) -> str:
 
 def nearest(key: str, candidates: Iterable[str]) -> Optional[str]:
     by_folded = {str(candidate).casefold(): candidate for candidate in candidates}
-    matches = difflib.get_close_matches(key.casefold(), by_folded, n=1, cutoff=0.7)
+    matches = difflib.get_close_matches(key.strip().casefold(), by_folded, n=1, cutoff=0.7)
     return by_folded[matches[0]] if matches else None
 
 

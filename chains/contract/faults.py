@@ -8,12 +8,12 @@ from typing import Callable, Optional
 
 from .error import Fault, did_you_mean, listed, nearest, quoted
 from .flows import FLOW_RULES, on_some_paths
-from .shape import Shape, path_to
+from .shape import Memory, Shape, path_to
 
-# A blank, a number, a quote or a line break where a name should be.
-NOT_A_NAME = re.compile(r"""\s*\d*\s*$|\s*["']|.*\n""")
-# The value in `{name: "Ada"}` or `{done: true}`, which no format specifier looks like.
-NOT_A_FORMAT = re.compile(r"""\s+[A-Za-z]{2}|\s*["'\[](?![<>^=])|\s+\S+,\s""")
+# A blank, numbers, dots, a quote, a line break or a semicolon where a name should be.
+NOT_A_NAME = re.compile(r"""[\s\d,.…]*$|\s*["'“‘]|.*[\n;]""")
+# The value in `{name: "Ada"}`, `{done: true}` or `{age: <number>}`. No format looks like these.
+NOT_A_FORMAT = re.compile(r"""\s+[<(]?[^\W\d_]{2}|\s*["'“\[](?![<>^=])|\s+[^\s%]+,\s""")
 
 
 def faults(shape: Shape) -> Iterator[Fault]:
@@ -27,10 +27,8 @@ def faults(shape: Shape) -> Iterator[Fault]:
 
 def _model_faults(shape: Shape, path: str) -> Iterator[Fault]:
     step = shape.where(path)
-    slots = [slot for template in shape.templates for slot in Formatter().parse(template)]
-    literal = [name for name in shape.reads if NOT_A_NAME.match(name)]
-    literal += [name for _, name, spec, _ in slots if name and spec and NOT_A_FORMAT.match(spec)]
-    if literal and shape.templates:
+    literal = [name for template in shape.templates for name in _literal_braces(template)]
+    if literal := [name for name in literal if name not in shape.partials]:
         problem = f"has braces in its template that are read as the variable {quoted(literal[:1])}."
         yield Fault(step, literal, problem, ["Double the braces that are text: {{ and }}."])
     if shape.variables is None:
@@ -46,13 +44,23 @@ def _model_faults(shape: Shape, path: str) -> Iterator[Fault]:
         yield Fault(step, unmatched, problem, advice, stock_refuses=True)
 
 
+def _literal_braces(template: str) -> Iterator[str]:
+    try:
+        for _, name, spec, _ in Formatter().parse(template):
+            if name is not None and (NOT_A_NAME.match(name) or NOT_A_FORMAT.match(spec or "")):
+                yield name
+    except ValueError:  # a brace without its partner
+        yield ""
+
+
 def _memory_faults(shape: Shape, step: str) -> Iterator[Fault]:
     inputs = [key for key in shape.turn_inputs or shape.needs if key != "stop"]
     outputs = shape.turn_outputs or shape.outputs
     for memory in shape.memories:
         if memory.picks_input and memory.input_key is None and len(inputs) > 1:
             problem = f"has a memory that cannot tell which input to record: {quoted(inputs)}."
-            yield Fault(step, inputs, problem, ["Set the memory's input_key to one of them."])
+            advice = ["Set the memory's input_key to one of them.", _unread_memory(shape, memory)]
+            yield Fault(step, inputs, problem, advice)
         if not memory.picks_output:
             continue
         if memory.output_key is None:
@@ -64,10 +72,21 @@ def _memory_faults(shape: Shape, step: str) -> Iterator[Fault]:
         elif memory.output_key not in shape.outputs:
             hint = did_you_mean(memory.output_key, shape.outputs)
             # Only these kinds are sure to return no more than they declare.
-            if hint or shape.kind in ("model", "sequence", "simple_sequence"):
-                problem = f"has a memory whose output_key {quoted([memory.output_key])} it lacks."
-                advice = [f"Its outputs: {listed(shape.outputs)}", hint]
-                yield Fault(step, [memory.output_key], problem, advice)
+            if (
+                hint
+                or shape.ends_in_model
+                or shape.kind in ("model", "sequence", "simple_sequence")
+            ):
+                key = memory.output_key
+                problem = f"has a memory whose output_key {quoted([key])} is not among its outputs."
+                yield Fault(step, [key], problem, [f"Its outputs: {listed(shape.outputs)}", hint])
+
+
+def _unread_memory(shape: Shape, memory: Memory) -> Optional[str]:
+    """The commonest cause of one input too many: the prompt has another name for the history."""
+    if shape.kind != "model" or any(key in shape.reads for key in memory.keys):
+        return None
+    return f"If one is the history, make it the memory_key, which is now {quoted(memory.keys)}."
 
 
 def _sequence_faults(shape: Shape, path: str) -> Iterator[Fault]:
@@ -112,7 +131,7 @@ def _sequence_faults(shape: Shape, path: str) -> Iterator[Fault]:
         if key not in sources:
             problem = f"lists {quoted([key])} in output_variables, but no step gives it."
             available, hint = _alternatives(key, sources)
-            hint = on_some_paths(key, steps) or hint
+            hint = on_some_paths(key, steps) or _kept_inside(key, steps) or hint
             yield Fault(whole, [key], problem, [available, hint], stock_refuses=True)
 
 
@@ -123,10 +142,17 @@ def _unknown_key(
     available, hint = _alternatives(key, sources)
     if writer := next((name for name, part in later if key in part.outputs), None):
         hint = f"A later step gives it, {writer}: move that one up."
-    hint = on_some_paths(key, steps[:index]) or hint
+    hint = on_some_paths(key, steps[:index]) or _kept_inside(key, steps[:index]) or hint
     hint = hint or "Add it to input_variables, or add a step that writes it."
     problem = f"reads {quoted([key])}, which no earlier step gives."
     return Fault(step, [key], problem, [available, hint], stock_refuses=True)
+
+
+def _kept_inside(key: str, steps: Sequence[tuple[str, Shape]]) -> Optional[str]:
+    for step, part in steps:
+        if part.kind == "sequence" and any(key in inner.outputs for _, inner in part.parts):
+            return f"It is written inside {step}: add it to that one's output_variables."
+    return None
 
 
 def _alternatives(key: str, sources: Mapping[str, str]) -> tuple[str, Optional[str]]:
@@ -140,7 +166,8 @@ def _model_writes_stop(shape: Shape) -> bool:
         return False
     if shape.kind == "simple_sequence":
         return any(part.kind == "model" for _, part in shape.parts[-1:])
-    return shape.kind == "model" or any(_model_writes_stop(part) for _, part in shape.parts)
+    is_model = shape.kind == "model" or shape.ends_in_model
+    return is_model or any(_model_writes_stop(part) for _, part in shape.parts)
 
 
 def _simple_sequence_faults(shape: Shape, path: str) -> Iterator[Fault]:

@@ -46,7 +46,9 @@ def adopt(child: Any, checked: bool) -> Step:
 def step_class_for(chain: Any) -> type[Step] | None:
     """Return the step that behaves as `chain` does, unless a subclass or a patch changed that."""
     known = ancestor(chain.__class__)
-    return known.step_class if known and known.methods_of(type(chain)) == known.methods else None
+    if known is None or known.methods_of(type(chain)) != known.methods:
+        return None
+    return known.step_class if vars(chain).keys().isdisjoint(known.names) else None
 
 
 def overridden(chain: Any, converting: bool = False) -> list[str]:

@@ -99,6 +99,9 @@ class Step(Declared, Runnable[Any, Values]):
         step = cls.__new__(cls)
         vars(step).update(vars(chain))
         if not isinstance(chain, Step):
+            for name in vars(chain).keys() - cls._fields:
+                if hasattr(cls, name):  # a subclass's own field, which would hide what a step has
+                    del vars(step)[name]
             step.source, step.origin = chain, type(chain).__name__
         return step
 
@@ -164,6 +167,11 @@ class Step(Declared, Runnable[Any, Values]):
     def turn_inputs(self) -> list[str]:
         """The keys among which a chat memory finds what the caller said."""
         return self.needs
+
+    @property
+    def shows_memory_its_keys(self) -> bool:
+        """Whether its memory sees the very keys that come in and go out."""
+        return True
 
     @property
     def turn_outputs(self) -> list[str]:

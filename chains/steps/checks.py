@@ -9,7 +9,7 @@ from typing import Any
 
 from ...callbacks.secrets import scrub
 from ...callbacks.text import shorten
-from .._compat import field_names, json_schema, validated
+from .._compat import field_names, is_model_class, json_schema, validated
 from ..contract.error import did_you_mean, listed, nearest, quoted
 from . import memory
 from .run import Answer, Place, Run, Values, Want
@@ -29,9 +29,9 @@ def enter(inputs: Values, run: Run) -> Values:
     step = run.step
     if step.forbid_extra_inputs and run.parent is None:
         _refuse_extras(inputs, run)
-    inputs = admit(inputs, run)
     if run.parent is None or not run.parent.step.checked:
         step.foresee(inputs, run)
+    inputs = admit(inputs, run)
     if step.output_model:
         # Validation may change a value, so it cannot be streamed.
         run.wants = [*reviews(run), *(want for want in run.wants if want.review)]
@@ -43,18 +43,31 @@ def admit(inputs: Values, place: Place) -> Values:
     step = place.step
     model = step.input_model
     names = field_names(model) if model else []
-    if missing := [key for key in step.needs if key not in inputs and key not in names]:
+    missing = [key for key in step.needs if key not in inputs and key not in names]
+    if missing and memory.loads_only_declared(step.memory):  # or else checked once it has loaded
         raise not_given(missing, inputs, place)
     given = {key: inputs[key] for key in names if key in inputs}
     if model and not any(value is LATER for value in given.values()):
         inputs = {**inputs, **_fields(_valid(model, given, place, "was given"), names)}
-    if step.memory is not None:
-        for key in memory.input_keys(step.memory):
-            if key not in inputs and key not in step.memory_keys:
-                problem = f"has a memory whose input_key {quoted([key])} is not among its inputs."
-                hint = did_you_mean(key, inputs)
-                raise place.violation([key], problem, f"Given: {listed(inputs)}", hint)
+    if step.memory is not None and step.shows_memory_its_keys:
+        _match_memory(inputs, place)
     return inputs
+
+
+def _match_memory(inputs: Values, place: Place) -> None:
+    """Refuse inputs in which a chat memory would not find what the caller said."""
+    step = place.step
+    for key in memory.input_keys(step.memory):
+        if key not in inputs and key not in step.memory_keys:
+            problem = f"has a memory whose input_key {quoted([key])} is not among its inputs."
+            hint = did_you_mean(key, inputs)
+            raise place.violation([key], problem, f"Given: {listed(inputs)}", hint)
+    if not step.turn_inputs and memory.guesses_input(step.memory):
+        said = [key for key in inputs if key not in (*step.memory_keys, "stop")]
+        if len(said) != 1:
+            problem = "has a memory that cannot tell which input to record."
+            advice = "Set the memory's input_key to a key that is given."
+            raise place.violation(said, problem, f"Given: {listed(inputs)}", advice)
 
 
 def leave(outputs: Any, run: Run) -> Values:
@@ -62,7 +75,7 @@ def leave(outputs: Any, run: Run) -> Values:
     step = run.step
     keys = step.output_keys
     if not isinstance(outputs, Mapping):
-        got = "None" if outputs is None else f"a {type(outputs).__name__}"
+        got = "None" if outputs is None else f"a value of type {type(outputs).__name__}"
         raise run.violation(keys, f"returned {got}, not a dict.", f"Return {quoted(keys)} in one.")
     if missing := [key for key in keys if key not in outputs]:
         near = nearest(missing[0], outputs.keys() - set(keys))
@@ -103,8 +116,12 @@ def reviews(place: Place) -> list[Want]:
 
 
 def match_models(place: Place) -> None:
-    """Refuse an `output_model` with a field that the chain can never fill."""
+    """Refuse what is no model, and an `output_model` with a field that can never be filled."""
     step = place.step
+    for option in ("input_model", "output_model"):
+        model = getattr(step, option)
+        if model is not None and not is_model_class(model):
+            raise TypeError(f"The {option} of {place.where} must be a pydantic model class.")
     if step.output_model and not _describes_one_value(step):
         keys = step.output_keys
         if unknown := [name for name in field_names(step.output_model) if name not in keys]:
@@ -148,7 +165,10 @@ def _valid(model: Any, values: Any, place: Place, verb: str, keys: Sequence[str]
     # Raised out here, since pydantic's own error prints the values.
     keys = keys or list(dict.fromkeys(str(e["loc"][0]) for e in errors if e["loc"]))
     problem = f"{verb} {quoted(keys) or 'values'}, which {model.__name__} refuses."
-    raise place.violation(keys, problem, _reasons(errors))
+    hint = None
+    if not isinstance(values, Mapping):
+        hint = f"No field is named {quoted(keys)}, so the whole value was read as a JSON object."
+    raise place.violation(keys, problem, _reasons(errors), hint)
 
 
 def _reasons(errors: Sequence[Values]) -> str:
@@ -158,7 +178,7 @@ def _reasons(errors: Sequence[Values]) -> str:
 
 def _refuse_extras(inputs: Values, place: Place) -> None:
     step = place.step
-    declared = [*step.needs, *(field_names(step.input_model) if step.input_model else ())]
+    declared = [*step.reads, *(field_names(step.input_model) if step.input_model else ())]
     declared += memory.input_keys(step.memory)
     if extra := [key for key in inputs if key not in declared and key != "stop"]:
         problem = f"was given {quoted(extra)}, which it does not declare."

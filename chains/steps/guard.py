@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, dropwhile, repeat
 from operator import is_, is_not
@@ -27,7 +28,8 @@ class Guard:
         self.contents = [
             (key, container, _items(container))
             for key in dict.fromkeys(reads)
-            if isinstance(self.before.get(key), CONTAINERS)
+            # A memory hands out its own list of messages, which grows when a turn is saved.
+            if _is_watched(self.before.get(key)) and key not in run.memories
             for container in _containers(inputs[key])
         ]
 
@@ -39,10 +41,20 @@ class Guard:
         changed = [k for k in rebound if self._matters(k)]
         changed += [k for k, v in returned if k in before and not _same(v, before[k])]
         changed += [k for k, each, items in self.contents if not _holds(each, items)]
-        if keys := list(dict.fromkeys(changed)):
+        if keys := [key for key in dict.fromkeys(changed) if not self._is_scratch(key)]:
             problem = f"changed {quoted(keys)}, which it does not declare as an output."
             advice = "Work on a copy, and return the new value under a key of its own."
             raise self.run.violation(keys, problem, advice)
+
+    def _is_scratch(self, key: str) -> bool:
+        """Whether the key only rides along in a container, where no step declares it."""
+        container = self.run.parent
+        while container:
+            steps = [container.step.adopt(chain) for _, chain in container.step.parts()]
+            if any(key in (*step.reads, *step.output_keys) for step in (container.step, *steps)):
+                return False
+            container = container.parent
+        return self.run.parent is not None
 
     def _matters(self, key: str) -> bool:
         if key in self.inputs:
@@ -55,6 +67,10 @@ class Guard:
         return key in parent.step.output_keys or any(key in step.needs for step in later)
 
 
+def _is_watched(value: Any) -> bool:
+    return isinstance(value, CONTAINERS) and not isinstance(value, defaultdict)  # a read fills it
+
+
 def _containers(value: Any) -> Iterator[Any]:
     seen, waiting = set(), [value]
     while waiting:
@@ -62,7 +78,7 @@ def _containers(value: Any) -> Iterator[Any]:
         if id(container) not in seen:
             seen.add(id(container))
             yield container
-            waiting.extend(item for item in _items(container) if isinstance(item, CONTAINERS))
+            waiting.extend(item for item in _items(container) if _is_watched(item))
 
 
 def _items(container: Any) -> list[Any]:

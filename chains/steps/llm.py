@@ -118,13 +118,15 @@ class LLMStep(Step):
         if not self.checked:
             return rows
         remembered = [key for key in self.memory_keys if key in self.prompt.input_variables]
+        # As a plain model step, since these calls read the prompt's keys and nothing else.
+        plain = LLMStep.over(self).but(memory=None, output_key=self.output_key)
+        admitted = []
         for number, row in enumerate(rows, 1):
             if missing := [key for key in remembered if key not in row]:
                 problem = f"is missing some input keys in item {number}: {quoted(missing)}."
                 raise run.violation(missing, problem, "apply and generate load no memory.")
-        # As a plain model step, since these calls read the prompt's keys and nothing else.
-        plain = LLMStep.over(self).but(memory=None, output_key=self.output_key)
-        return [checks.enter(row, Run(plain, {}, is_async=run.is_async)) for row in rows]
+            admitted.append(checks.enter(row, Run(plain, {}, is_async=run.is_async)))
+        return admitted
 
     def _alone(self, callbacks: Any, *, is_async: bool) -> Run:
         return Run(self, {"callbacks": callbacks}, is_async=is_async)
@@ -139,8 +141,8 @@ class LLMStep(Step):
         filled = []
         for row in rows:
             values = {key: row[key] for key in self.prompt.input_variables}
-            for key in run.memories.keys() & values.keys():
-                values[key] = prompts.as_dialogue(values[key], key, self.prompt, run.memories[key])
+            if run.memories:
+                values = prompts.with_dialogue(values, self.prompt, run.memories)
             filled.append(self.prompt.format_prompt(**values))
             if run.is_heard:
                 text = "Prompt after formatting:\n" + get_colored_text(

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .._compat import legacy_path
+from langchain_core.runnables.config import run_in_executor
+
+from .._compat import LEGACY_PACKAGE, legacy_path
 from ..contract import Memory
+from ..contract.error import listed, quoted
 from .scope import abandoned
 
 if TYPE_CHECKING:
@@ -17,13 +20,16 @@ async def recall(inputs: Values, run: Run) -> Values:
     if not step.checked:
         return {**inputs, **await run.call(step.memory, "load_memory_variables", inputs)}
     remembered: Values = {}
-    sources = dict(run.memories)
+    run.memories = origins = dict(run.memories)
     for memory in leaves(step.memory):
-        loaded = await run.call(memory, "load_memory_variables", _said(inputs, memory, run))
+        loaded = await _call(memory, "load_memory_variables", run, _said(inputs, memory, run))
         remembered.update(loaded)
-        sources.update(dict.fromkeys(loaded, memory))
-    run.memories = sources
-    return {**inputs, **remembered}
+        origins.update(dict.fromkeys(loaded, memory))
+    inputs = {**inputs, **remembered}
+    if missing := [key for key in step.input_keys if key not in inputs]:
+        problem = f"is missing some input keys: {quoted(missing)}."
+        raise run.violation(missing, problem, f"The caller and its memory gave: {listed(inputs)}")
+    return inputs
 
 
 async def save(inputs: Values, outputs: Values, run: Run) -> None:
@@ -37,7 +43,18 @@ async def save(inputs: Values, outputs: Values, run: Run) -> None:
         answered, keys = outputs, step.turn_outputs
         if _guesses(memory, "output_key") and len(keys) == 1 and "output" not in outputs:
             answered = {keys[0]: outputs[keys[0]]}
-        await run.call(memory, "save_context", _said(inputs, memory, run), answered)
+        elif _picks(memory, "output_key") and memory.output_key not in (None, *outputs):
+            key = memory.output_key
+            problem = f"has a memory whose output_key {quoted([key])} is not among its outputs."
+            raise run.violation([key], problem, f"It returned: {listed(outputs)}")
+        await _call(memory, "save_context", run, _said(inputs, memory, run), answered)
+
+
+async def _call(memory: Any, method: str, run: Run, *values: Values) -> Any:
+    if run.is_async and memory is not run.step.memory:
+        # As CombinedMemory does. It matters: a summary is updated by the sync method only.
+        return await run_in_executor(None, getattr(memory, method), *values)
+    return await run.call(memory, method, *values)
 
 
 def _said(inputs: Values, memory: Any, run: Run) -> Values:
@@ -56,8 +73,22 @@ def leaves(memory: Any) -> list[Any]:
     return [memory]
 
 
+def sources(memory: Any) -> dict[str, Any]:
+    """Return the memory that each remembered key comes from."""
+    return {key: leaf for leaf in leaves(memory) for key in leaf.memory_variables}
+
+
 def guesses_input(memory: Any) -> bool:
     return any(_guesses(leaf, "input_key") for leaf in leaves(memory))
+
+
+def loads_only_declared(memory: Any) -> bool:
+    """The user's own code may load keys that `memory_variables` leaves out."""
+    return all(
+        str(leaf.load_memory_variables.__module__).startswith(f"{LEGACY_PACKAGE}.memory.")
+        and not hasattr(leaf, "memory")  # a read-only view of any other
+        for leaf in leaves(memory)
+    )
 
 
 def input_keys(memory: Any) -> list[str]:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-import ast
+import traceback
 from dataclasses import replace
 from typing import Any
 
 from .._compat import legacy_path
 from ..contract import Shape
-from ..contract.error import quoted
 from . import adoption, checks, memory
 from .base import Step
 from .guard import Guard
 from .run import Run, Values
 
-STOCK_OMISSION = "Missing some output keys: "
+# The stock chains that end in a model's answer, and return no key that they do not declare.
+ANSWERING = (
+    "chains.combine_documents.",
+    "chains.conversational_retrieval.",
+    "chains.qa_with_sources.",
+    "chains.retrieval_qa.",
+)
 
 
 class Opaque(Step):
@@ -37,6 +42,14 @@ class Opaque(Step):
     def output_keys(self) -> list[str]:
         return list(self.chain.output_keys)
 
+    @property
+    def shows_memory_its_keys(self) -> bool:
+        hooks = ("prep_inputs", "aprep_inputs", "prep_outputs", "aprep_outputs")
+        return not any(map(self._defines, hooks))
+
+    def particulars(self) -> Values:
+        return {"ends_in_model": (legacy_path(type(self.chain)) or "").startswith(ANSWERING)}
+
     def shape(self) -> Shape:
         known = adoption.ancestor(self.chain.__class__)
         if known and hasattr(self.chain, "_step_class"):  # a subclass of a wrapper
@@ -44,8 +57,7 @@ class Opaque(Step):
             shape = replace(shape, inputs=self.input_keys, outputs=self.output_keys)
         else:
             shape = super().shape()
-        if self._defines("prep_outputs") or self._defines("prep_inputs"):
-            # It may hand its memory other keys than it declares.
+        if not self.shows_memory_its_keys:
             free = [replace(m, picks_input=False, picks_output=False) for m in shape.memories]
             return replace(shape, memories=free)
         return shape
@@ -58,27 +70,38 @@ class Opaque(Step):
 
     async def _call_checked(self, given: Any, run: Run) -> Values:
         if not isinstance(given, dict):
-            return await self._call(given, run)
+            return await self._call_explained(given, run)
         checks.admit(given, run)
-        inputs = given
-        if memory.guesses_input(self.memory) and self.needs:
-            kept = {*self.needs, *memory.input_keys(self.memory), "stop"}
-            inputs = {key: value for key, value in given.items() if key in kept}
+        inputs = self._without_strays(given)
         guard = Guard(inputs, self.needs, run)
-        try:
-            result = await self._call(inputs, run)
-        except ValueError as error:
-            if not _is_omission_by(self.chain, error):
-                raise
-            keys = sorted(ast.literal_eval(str(error).removeprefix(STOCK_OMISSION)))
-            problem = f"did not return {quoted(keys)}, which it declares as an output."
-            raise run.violation(keys, problem) from error
+        result = await self._call_explained(inputs, run)
         if hasattr(self.chain, "destination_chains"):  # a router hands back its rewritten input
             stale = given.keys() - set(self.output_keys) if run.only_outputs else ()
             return {key: value for key, value in result.items() if key not in stale}
         remembered = self.memory_keys
         guard.check({key: value for key, value in result.items() if key not in remembered})
         return result
+
+    def _without_strays(self, given: Values) -> Values:
+        """Keep a container's other keys from a chain that they would make fail."""
+        confuse_memory = (
+            self.needs and memory.guesses_input(self.memory) and self.shows_memory_its_keys
+        )
+        if not (confuse_memory or getattr(self.chain, "forbid_extra_inputs", False)):
+            return given
+        kept = {*self.needs, *memory.input_keys(self.memory), "stop"}
+        return {key: value for key, value in given.items() if key in kept}
+
+    async def _call_explained(self, given: Any, run: Run) -> Values:
+        """Where stock refuses this chain's outputs, and names no step, raise our error instead."""
+        try:
+            return await self._call(given, run)
+        except (ValueError, TypeError) as error:
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            scope = frame.f_locals
+            if frame.f_code.co_name == "_validate_outputs" and scope.get("self") is self.chain:
+                checks.leave(scope.get("outputs", dict.fromkeys(self.output_keys)), run)
+            raise
 
     async def _call(self, given: Any, run: Run) -> Values:
         """Go in by the door that a legacy container uses, if the class has changed that door."""
@@ -108,12 +131,3 @@ class Opaque(Step):
             return method in adoption.overridden(self.chain)
         owner = next((cls for cls in type(self.chain).__mro__ if method in vars(cls)), None)
         return not (owner is None or legacy_path(owner) or adoption.is_ours(owner))
-
-
-def _is_omission_by(chain: Any, error: ValueError) -> bool:
-    """Whether stock's own check of this very chain raised the error, and not one further in."""
-    trace = error.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    is_own = trace is not None and trace.tb_frame.f_locals.get("self") is chain
-    return is_own and str(error).startswith(STOCK_OMISSION)

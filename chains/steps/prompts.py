@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from string import Formatter
 from typing import Any
 
@@ -21,12 +21,29 @@ def templates(prompt: Any) -> list[str]:
             if isinstance(piece, PromptTemplate):
                 found.append(piece.template)
             elif isinstance(piece, FewShotPromptTemplate):
-                found += [piece.prefix, piece.suffix]
+                found += [piece.prefix, *_examples(piece), piece.suffix]
     return found
 
 
-def as_dialogue(value: Any, key: str, prompt: Any, memory: Any) -> Any:
-    """Return a list of messages as text, if the prompt would otherwise print their reprs."""
+def _examples(prompt: FewShotPromptTemplate) -> list[str]:
+    """A few-shot prompt fills in its examples first, and then reads the result as a template."""
+    form = prompt.example_prompt
+    if type(form) is not PromptTemplate or form.partial_variables:  # formatting runs user code
+        return []
+    keys = form.input_variables
+    complete = [example for example in prompt.examples or () if set(keys) <= example.keys()]
+    return [form.format(**{key: example[key] for key in keys}) for example in complete]
+
+
+def with_dialogue(
+    values: dict[str, Any], prompt: Any, sources: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Turn remembered messages into text, where the prompt would otherwise print their reprs."""
+    keys = sources.keys() & values.keys()
+    return {**values, **{key: _dialogue(values[key], key, prompt, sources[key]) for key in keys}}
+
+
+def _dialogue(value: Any, key: str, prompt: Any, memory: Any) -> Any:
     if not (isinstance(value, list) and all(isinstance(each, BaseMessage) for each in value)):
         return value
     slots = {name for text in templates(prompt) for _, name, _, _ in Formatter().parse(text)}

@@ -10,6 +10,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.output_parsers import BaseLLMOutputParser
 from langchain_core.outputs import ChatGeneration
 from langchain_core.prompts import BasePromptTemplate
+from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import (
     Runnable,
     RunnableParallel,
@@ -21,10 +22,12 @@ from langchain_core.runnables.passthrough import RunnableAssign
 
 from .._compat import is_chain
 from ..contract import ContractError
-from ..contract.error import sentence
+from ..contract.error import quoted, sentence
 from .base import Step
 from .guard import Guard
-from .run import Run, Values
+from .run import Place, Run, Values
+
+ANSWERS = (BaseLanguageModel, BaseLLMOutputParser)
 
 
 class RunnableStep(Step):
@@ -47,6 +50,17 @@ class RunnableStep(Step):
     @property
     def output_keys(self) -> list[str]:
         return list(self.output_variables)
+
+    def particulars(self) -> Values:
+        return {"ends_in_model": isinstance(_end(self.runnable, "last"), ANSWERS)}
+
+    def refuse_faults(self) -> None:
+        first = _end(self.runnable, "first")
+        read = first.input_variables if isinstance(first, BasePromptTemplate) else ()
+        if missing := [key for key in read if key not in self.reads]:
+            problem = f"has a prompt that reads {quoted(missing)}, which it is never given."
+            raise Place(self).violation(missing, problem, "Add it to input_keys.")
+        super().refuse_faults()
 
     async def work(self, inputs: Values, run: Run) -> Values:
         own = {key: inputs[key] for key in self.reads}
@@ -103,9 +117,13 @@ def keys_read(runnable: Any) -> list[str] | None:
     return None
 
 
+def refuses_dicts(runnable: Any) -> bool:
+    return isinstance(_end(runnable, "first"), (*ANSWERS, BaseRetriever))
+
+
 def keys_written(runnable: Any) -> list[str] | None:
     last = _end(runnable, "last")
-    if isinstance(last, (BaseLLMOutputParser, BaseLanguageModel)):
+    if isinstance(last, ANSWERS):
         return ["text"]
     if isinstance(last, Step) or is_chain(last):
         return list(last.output_keys)

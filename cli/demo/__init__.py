@@ -33,9 +33,10 @@ def run(args: argparse.Namespace) -> int:
     outcome = _Outcome()
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "demo.jsonl")
-        watched = chain.with_config(callbacks=[ChainLogger(log), outcome])
+        converted = to_lcel(chain)
+        chain.callbacks = [ChainLogger(log), outcome]
         # This is the only run that reaches the model: the LCEL version is given its replies.
-        report = compare(watched, to_lcel(chain), [{"ticket": args.ticket.strip()}])
+        report = compare(chain, converted, [{"ticket": args.ticket.strip()}])
         if isinstance(outcome.error, ContractError) and "ticket" in outcome.error.keys:
             raise UsageError(printable(str(outcome.error)))
 
@@ -68,14 +69,13 @@ def _model(name: Optional[str], base_url: Optional[str]) -> Any:
 
 
 class _Outcome(BaseCallbackHandler):
-    """Keeps how the outermost chain ended."""
+    """Keeps how the one chain that it is set on ended."""
 
     result: Optional[dict[str, Any]] = None
     error: Optional[BaseException] = None
 
     def on_chain_end(self, outputs: dict[str, Any], **kwargs: Any) -> None:
-        if kwargs.get("parent_run_id") is None:
-            self.result = outputs
+        self.result = outputs
 
     def on_chain_error(self, error: BaseException, **kwargs: Any) -> None:
-        self.error = error if kwargs.get("parent_run_id") is None else self.error
+        self.error = error

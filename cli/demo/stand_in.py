@@ -11,10 +11,11 @@ from ...callbacks.text import shorten
 
 CLUES = {
     "hardware": "screen|batter|keyboard|printer|laptop|monitor|disk|mouse|charger|cable|overheat"
-    "|power|turn on|屏幕|电池|键盘|打印机|硬盘|鼠标|显示器|开机|黑屏|主板|电源|硬件",
+    "|power\\b|turn on|(?:not|n't) charg"
+    "|充电|充不进|屏幕|电池|键盘|打印机|硬盘|鼠标|显示器|开机|黑屏|主板|电源|硬件",
     "software": "apps?\\b|crash|install|update|log ?in|sign in|password|bug|error|freez|software"
     "|软件|应用|闪退|崩溃|安装|更新|登录|密码|报错|程序",
-    "billing": "charged|charges?\\b|invoice|refund|bill|pay|subscription|price"
+    "billing": "charged|charges?\\b|invoice|refund|bill(?:s|ed|ing)?\\b|pay|subscription|price"
     "|账单|发票|退款|扣费|扣款|付款|收费|订阅|多扣",
 }
 NEXT_STEPS = {

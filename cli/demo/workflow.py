@@ -23,6 +23,7 @@ Is the tone of this support reply polite? Answer yes or no.
 
 Reply: {draft}"""
 EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
+YES = re.compile(r"\W*(yes\b|是(?!否))", re.IGNORECASE)
 CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
@@ -46,7 +47,7 @@ def assemble(inputs: dict[str, Any]) -> dict[str, Any]:
     return {
         "desk": desk if desk in DESKS else "other",
         "reply": inputs["draft"].strip(),
-        "tone_ok": inputs["tone"].strip().lower().startswith(("yes", "是")),
+        "tone_ok": bool(YES.match(inputs["tone"])),
     }
 
 

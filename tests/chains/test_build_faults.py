@@ -1,13 +1,21 @@
 """Wirings that are refused when the chain is built, with our children and with stock's."""
 
-import pytest
-from langchain_core.prompts import ChatPromptTemplate, PromptTemplate
+from datetime import date
 
-from chainkeep.chains import ContractError, ConversationChain, LLMChain, SimpleSequentialChain
+import pytest
+from langchain_core.prompts import ChatPromptTemplate, FewShotPromptTemplate, PromptTemplate
+
+from chainkeep.chains import (
+    ContractError,
+    ConversationChain,
+    LLMChain,
+    SimpleSequentialChain,
+    as_chain,
+)
 from chainkeep.routers import MultiPromptChain
 from support import stock
 from support.models import FakeLLM
-from support.wiring import route, sequence
+from support.wiring import ours, route, sequence
 
 
 def refused(build):
@@ -58,7 +66,13 @@ def test_a_two_input_step_in_a_simple_sequence(kit):
     assert "step 2 (text) reads 'a', 'b'" in message
 
 
-@pytest.mark.parametrize("text", ['{"name": "Ada"}', "{name: 'Ada'}", "{'a': 1}", "{\n  a: 1}"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *('{"name": "Ada"}', "{name: 'Ada'}", "{'a': 1}", "{\n  a: 1}", "{age: <number>}"),
+        *("{“姓名”：“张三”}", "{姓名: 张三}", "f() { return 1; }", r"\d{2,3}"),
+    ],
+)
 def test_literal_json_in_a_template(kit, text):
     assert "Double the braces" in refused(lambda: sequence(kit.ask("{x} as " + text)))
 
@@ -66,6 +80,29 @@ def test_literal_json_in_a_template(kit, text):
 def test_empty_braces_in_a_template():
     prompt = PromptTemplate.construct(template="{x} {}", input_variables=["", "x"])
     assert "Double the braces" in refused(lambda: LLMChain(llm=FakeLLM(), prompt=prompt))
+
+
+@pytest.mark.parametrize("answer", ['{"a": 1}', "}"])
+def test_literal_braces_in_a_few_shot_example(answer):
+    def build(library, text):
+        form = PromptTemplate.from_template("{a}")
+        prompt = FewShotPromptTemplate(
+            examples=[{"a": text}], example_prompt=form, suffix="{x}", input_variables=["x"]
+        )
+        return library.LLMChain(llm=FakeLLM(answer=str), prompt=prompt)
+
+    with pytest.raises((KeyError, ValueError)):
+        build(stock, answer).run("hi")
+    assert "Double the braces" in refused(lambda: build(ours, answer))
+    assert build(ours, answer.replace("{", "{{").replace("}", "}}")).run("hi") == f"{answer}\n\nhi"
+
+
+@pytest.mark.parametrize(
+    ("spec", "value"), [(" .1f", 1), (" >5", "a"), ('"^5', "a"), (" %d, %Y", date(2024, 1, 2))]
+)
+def test_a_format_is_not_taken_for_json(kit, spec, value):
+    sequence(kit.ask("{x:" + spec + "}")).run(x=value)
+    assert kit.llm.prompts == [format(value, spec)]
 
 
 def test_literal_json_in_a_chat_template():
@@ -85,6 +122,43 @@ def test_memory_that_cannot_tell_which_input(kit):
         return sequence(kit.ask("{history} {x} {y}", memory=memory), inputs="xy")
 
     assert "cannot tell which input to record: 'x', 'y'" in refused(build)
+
+
+def test_a_prompt_with_another_name_for_the_history(kit):
+    memory = stock.ConversationBufferMemory()
+    message = refused(lambda: sequence(kit.ask("{chat} {x}", memory=memory), inputs=["x", "chat"]))
+    assert "make it the memory_key, which is now 'history'" in message
+
+
+def test_memory_on_a_document_chain_with_another_chains_output_key():
+    memory = stock.ConversationBufferMemory(input_key="question", output_key="answer")
+    step = stock.load_qa_chain(FakeLLM(), memory=memory)
+    assert "Its outputs: output_text" in refused(lambda: sequence(step, inputs=step.input_keys))
+
+
+def test_a_key_that_an_inner_pipeline_keeps_to_itself(kit):
+    inner = sequence(kit.ask("{x}", "a"), kit.ask("{a}", "b"))
+    assert "written inside step 1 (b)" in refused(lambda: sequence(inner, kit.ask("{a}")))
+
+
+def test_a_function_as_a_step():
+    assert "step 1 is a function" in refused(lambda: sequence(lambda inputs: inputs))
+
+
+def test_as_chain_without_a_key_that_its_prompt_reads():
+    runnable = PromptTemplate.from_template("{x} {y}") | FakeLLM()
+    assert "reads 'y'" in refused(lambda: as_chain(runnable, input_keys=["x"]))
+
+
+def test_a_runnables_answer_named_stop(kit):
+    step = as_chain(PromptTemplate.from_template("{x}") | FakeLLM(), output_keys=["stop"])
+    assert "stop sequence" in refused(lambda: sequence(step, kit.ask("{x}")))
+
+
+@pytest.mark.parametrize("option", ["input_model", "output_model"])
+def test_a_model_that_is_no_pydantic_class(kit, option):
+    with pytest.raises(TypeError, match=f"{option} of .* must be a pydantic model"):
+        sequence(kit.ask("{x}"), **{option: dict})
 
 
 def test_memory_that_cannot_tell_which_output(kit):

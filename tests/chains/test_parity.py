@@ -191,6 +191,66 @@ def test_a_subclass_keeps_its_overrides_and_its_checks(kit, invoke):
         invoke(shouting, {"b": 1})
 
 
+@pytest.mark.parametrize("field", ["kind", "start", "shape", "work"])
+def test_a_subclass_may_have_fields_of_its_own(kit, invoke, field):
+    namespace = {"__annotations__": {field: str}, field: "mine", "__module__": __name__}
+    step = type("Own", (kit.library.LLMChain,), namespace).from_string(kit.llm, "{x}")
+    assert invoke(sequence(step), "hi")["text"] == invoke(step, "hi")["text"] == digest("hi")
+    assert getattr(step, field) == "mine"
+
+
+def test_a_subclass_may_add_keys_for_its_prompt_and_its_memory():
+    class Dated(LLMChain):
+        def prep_prompts(self, input_list, run_manager=None):
+            return super().prep_prompts([{"day": 1, **row} for row in input_list], run_manager)
+
+        def prep_outputs(self, inputs, outputs, return_only_outputs=False):
+            return super().prep_outputs({**inputs, "said": "it"}, outputs, return_only_outputs)
+
+    memory = stock.ConversationBufferMemory(input_key="said")
+    chain = Dated(
+        llm=FakeLLM(answer=str), prompt=PromptTemplate.from_template("{day}"), memory=memory
+    )
+    assert chain.apply([{}]) == [{"text": "1"}] and chain.run(day=2) == "2"
+    assert memory.buffer == "Human: it\nAI: 2"
+
+
+def test_a_combined_memory_keeps_its_summary_up_to_date(invoke):
+    requests = []
+    for library in (stock, ours):
+        kit = Kit(library)
+        summary = stock.ConversationSummaryMemory(llm=kit.llm, input_key="x")
+        chain = kit.ask("{history}{x}", memory=stock.CombinedMemory(memories=[summary]))
+        invoke(chain, "one"), invoke(chain, "two")
+        requests.append(kit.llm.requests)
+    assert requests[0] == requests[1]
+
+
+def test_a_memory_may_load_keys_that_it_does_not_list(invoke):
+    class Unlisted(stock.SimpleMemory):
+        memory_variables = property(lambda _: [])
+
+        def load_memory_variables(self, inputs):
+            return {"mood": "calm"}
+
+    chain = Kit().ask("{mood} {x}", memory=Unlisted())
+    assert invoke(chain, {"x": "hi"})["text"] == digest("calm hi")
+    with pytest.raises(ContractError, match="missing some input keys: 'x'"):
+        invoke(chain, {})
+
+
+def test_apply_reads_its_rows_once():
+    rows = iter([{"x": "hi"}])
+    assert Kit().ask("{x}").apply(rows) == [{"text": digest("hi")}]
+
+
+@pytest.mark.skipif(LINE in ("0.1", "0.2"), reason="pydantic 1 lets no method be set on an object")
+def test_a_mock_on_the_object_is_called(kit):
+    step = kit.ask("{x}")
+    step._call = lambda inputs, run_manager=None: {"text": "mocked"}
+    assert step.run("hi") == sequence(step).run("hi") == "mocked"
+
+
 @pytest.mark.parametrize("method", ["_call", "invoke", "__call__"])
 def test_a_mock_on_the_class_is_called(kit, method):
     chain = sequence(kit.ask("{x}"))

@@ -1,8 +1,10 @@
 """Wirings that crash or corrupt stock, and that simply work here."""
 
 import pytest
+from langchain_core.documents import Document
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
+from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableLambda
 
 from chainkeep.chains import ContractError, LLMChain, SimpleSequentialChain, as_chain
@@ -33,6 +35,18 @@ def test_message_list_memory_in_a_text_prompt_is_dialogue(kit, invoke):
     chain = sequence(kit.ask("{history}|{x}", memory=memory))
     invoke(chain, "one"), invoke(chain, "two")
     assert kit.llm.prompts == ["|one", "Human: one\nBot: ok|two"]
+
+
+def test_a_subclass_too_gets_dialogue(invoke):
+    class Overriding(LLMChain):
+        def create_outputs(self, llm_result):
+            return super().create_outputs(llm_result)
+
+    memory = stock.ConversationBufferMemory(return_messages=True)
+    prompt = PromptTemplate.from_template("{history}|{x}")
+    chain = Overriding(llm=FakeLLM(replies=["ok"]), prompt=prompt, memory=memory)
+    invoke(chain, "one"), invoke(chain, "two")
+    assert chain.llm.prompts == ["|one", "Human: one\nAI: ok|two"]
 
 
 def test_message_list_memory_in_a_placeholder_stays_messages(invoke):
@@ -156,6 +170,15 @@ def test_as_chain_fits_a_stock_container(invoke, code):
     step = as_chain(RunnableLambda(code), input_keys=["x"], output_keys=["y"])
     chain = stock.SequentialChain(chains=[step], input_variables=["x"])
     assert invoke(chain, "a") == {"x": "a", "y": "aa"}
+
+
+def test_as_chain_gives_a_retriever_or_a_model_the_bare_value(invoke):
+    class Echo(BaseRetriever):
+        def _get_relevant_documents(self, query, *, run_manager):
+            return [Document(page_content=query)]
+
+    chain = sequence(as_chain(FakeChat(), ["x"], ["query"]), as_chain(Echo(), ["query"], ["docs"]))
+    assert invoke(chain, "hi")["docs"][0].page_content == digest("Human: hi")
 
 
 def test_as_chain_checks_what_the_runnable_returns(invoke):

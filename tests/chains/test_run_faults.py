@@ -2,13 +2,15 @@
 
 import asyncio
 import pickle
+from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, Json
 
 from chainkeep.chains import ContractError, LLMChain, SimpleSequentialChain
 from support import stock
-from support.models import FakeChat, FakeLLM
+from support.models import FakeChat, FakeLLM, digest
 from support.wiring import Kit, route, sequence
 
 
@@ -57,13 +59,24 @@ def test_an_input_model_converts_and_leaves_the_callers_dict(invoke):
 
 @pytest.mark.parametrize(
     ("result", "problem"),
-    [(None, "returned None"), ({"clen": 1}, "did not return 'clean'"), ("a", "returned a str")],
+    [(None, "returned None"), ({"clen": 1}, "did not return 'clean'"), ("a", "returned .* str")],
 )
 def test_a_step_that_omits_its_output(kit, invoke, result, problem):
     chain = sequence(kit.transform(lambda _: result, ["x"], ["clean"]), kit.ask("{clean}"))
     with pytest.raises(ContractError, match=rf"step 1 \(clean\) {problem}"):
         invoke(chain, "hi")
     assert kit.llm.prompts == []
+
+
+def returning(result):
+    class Own(stock.Chain):
+        input_keys = property(lambda _: ["x"])
+        output_keys = property(lambda _: ["y"])
+
+        def _call(self, inputs, run_manager=None):
+            return result
+
+    return Own()
 
 
 def assigns(inputs):
@@ -106,18 +119,87 @@ def test_handing_back_the_same_value_is_fine(kit, invoke):
 
 
 @pytest.mark.parametrize(
-    ("result", "problem"), [({}, "did not return"), ({"y": 1, "x": 2}, "changed")]
+    ("result", "problem"),
+    [({}, "did not return"), (None, "returned None"), ({"y": 1, "x": 2}, "changed")],
 )
 def test_a_users_own_chain_class_is_checked_too(invoke, result, problem):
-    class Own(stock.Chain):
-        input_keys = property(lambda _: ["x"])
-        output_keys = property(lambda _: ["y"])
-
-        def _call(self, inputs, run_manager=None):
-            return result
-
     with pytest.raises(ContractError, match=rf"step 1 \(y\) {problem}"):
-        invoke(sequence(Own()), "hi")
+        invoke(sequence(returning(result)), "hi")
+
+
+def test_a_users_own_chain_class_is_checked_in_a_simple_sequence(invoke):
+    with pytest.raises(ContractError, match=r"(?s)step 1 \(y\) did not return 'y'.*by 'Y'"):
+        invoke(SimpleSequentialChain(chains=[returning({"Y": 1})]), "hi")
+
+
+def test_steps_may_overwrite_a_key_that_none_declares(kit, invoke):
+    first = kit.transform(lambda _: {"a": 1, "debug": 1}, ["x"], ["a"])
+    second = kit.transform(lambda _: {"b": 1, "debug": 2}, ["a"], ["b"])
+    assert invoke(sequence(first, second), "hi") == {"x": "hi", "b": 1}
+
+
+def test_a_nested_step_may_not_change_an_outer_pipelines_value(kit, invoke):
+    inner = sequence(kit.transform(appends, [], ["y"]), inputs=[])
+    with pytest.raises(ContractError, match="changed 'x'"):
+        invoke(sequence(inner), {"x": ["a"]})
+
+
+def test_reading_a_defaultdict_is_no_change(kit, invoke):
+    step = kit.transform(lambda inputs: {"y": inputs["x"]["new"]}, ["x"], ["y"])
+    assert invoke(sequence(step), {"x": defaultdict(int)})["y"] == 0
+
+
+def test_a_step_may_add_to_the_pipelines_memory(kit, invoke):
+    memory = stock.ConversationBufferMemory(return_messages=True)
+
+    def note(inputs):
+        memory.chat_memory.add_ai_message("noted")
+        return {"y": "done"}
+
+    invoke(sequence(kit.transform(note, ["history"], ["y"]), memory=memory), "hi")
+    assert memory.buffer_as_str == "AI: noted\nHuman: hi\nAI: done"
+
+
+def test_memory_on_a_later_step_that_has_no_input_of_its_own(kit, invoke):
+    later = kit.ask("{history}", memory=stock.ConversationBufferMemory())
+    with pytest.raises(ContractError, match=r"step 2 \(text\).*cannot tell which input"):
+        invoke(sequence(kit.ask("{x}", "a"), later), "hi")
+    assert kit.llm.prompts == []
+
+
+def test_a_memory_output_key_that_a_transform_does_not_return(kit, invoke):
+    memory = stock.ConversationBufferMemory(output_key="answer")
+    with pytest.raises(ContractError, match=r"step 1 \(y\).*output_key 'answer'"):
+        invoke(sequence(kit.transform(lambda _: {"y": "1"}, ["x"], ["y"], memory=memory)), "hi")
+
+
+class Tags(BaseModel):
+    x: Json[list[str]]
+
+
+class Overriding(LLMChain):
+    def create_outputs(self, llm_result):
+        return super().create_outputs(llm_result)
+
+
+@pytest.mark.parametrize("cls", [LLMChain, Overriding])
+def test_an_input_model_never_sees_a_value_that_it_has_converted(invoke, cls):
+    chain = Kit(SimpleNamespace(LLMChain=cls)).ask("{x}", input_model=Tags)
+    invoke(chain, '["a"]')
+    invoke(sequence(Kit(llm=chain.llm).ask("{x}"), input_model=Tags), '["a"]')
+    chain.apply([{"x": '["a"]'}])
+    assert chain.llm.prompts == ["['a']"] * 3
+
+
+@pytest.mark.parametrize("cls", [LLMChain, Overriding])
+def test_forbidding_extra_keys_spares_those_of_memory_and_of_a_pipeline(invoke, cls):
+    kit = Kit(SimpleNamespace(LLMChain=cls))
+    step = kit.ask(
+        "{history}{a}", forbid_extra_inputs=True, memory=stock.ConversationBufferMemory()
+    )
+    assert invoke(sequence(kit.ask("{x}", "a"), step), "hi")["text"] == digest(digest("hi"))
+    with pytest.raises(ContractError, match="was given 'b'"):
+        invoke(step, {"a": "hi", "b": 1})
 
 
 def test_undeclared_caller_keys_can_be_forbidden(kit, invoke):
@@ -125,11 +207,6 @@ def test_undeclared_caller_keys_can_be_forbidden(kit, invoke):
     with pytest.raises(ContractError, match="was given 'y'"):
         invoke(chain, {"x": 1, "y": 2})
     assert "text" in invoke(chain, {"x": 1})
-
-
-def test_a_step_that_forbids_extra_keys_still_fits_a_pipeline(invoke):
-    kit = Kit()
-    assert invoke(sequence(kit.ask("{x}", "a"), kit.ask("{a}", forbid_extra_inputs=True)), "hi")
 
 
 @pytest.mark.parametrize("model", [FakeLLM, FakeChat])

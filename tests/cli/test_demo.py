@@ -12,6 +12,7 @@ TICKETS = {
     "My laptop screen flickers": "hardware",
     "The app crashes after the update": "software",
     "Please refund my last invoice": "billing",
+    "My phone will not charge": "hardware",
     "What are your opening hours?": "other",
     "电脑黑屏了，无法开机": "hardware",
     "软件更新后总是闪退": "software",
@@ -47,6 +48,12 @@ def test_a_real_client_pays_once_and_survives_transport_faults(server, capsys):
     server.answer = lambda prompt: "hardware" if "Destinations" in prompt else "Yes, we can help."
     assert main(["demo", "--model", "any", "--base-url", server.url]) == 0
     assert "Desk: hardware" in capsys.readouterr().out and len(server.requests) == 6
+
+
+def test_a_decorated_yes_counts(server, capsys):
+    server.answer = lambda _: "**Yes**"
+    assert main(["demo", "--model", "any", "--base-url", server.url]) == 0
+    assert "Tone: fine" in capsys.readouterr().out
 
 
 def test_a_refused_key_is_reported_and_not_shown(server, capsys, monkeypatch):
