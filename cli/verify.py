@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         )
     except RecordingError as error:
         raise UsageError(str(error)) from None
-    print(summary)
+    print(summary, flush=True)
     return 0 if same else 1
 
 

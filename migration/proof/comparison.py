@@ -1,12 +1,15 @@
 """Run a chain and its replacement on the same inputs, paying for one of them."""
 
+import asyncio
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from copy import deepcopy
-from typing import Any, NamedTuple, Optional
+from typing import Any, Callable, NamedTuple, Optional
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
+from langchain_core.runnables.config import ContextThreadPoolExecutor
 
 from ...callbacks.secrets import scrub
 from ...callbacks.text import shorten
@@ -17,6 +20,9 @@ from .plain import plain
 from .report import Report
 from .routes import Routes
 from .tape import Diverged, Player, Recorder
+from .tree import is_async_only
+
+_Invoke = Callable[[Any], Any]
 
 # Models and memory are intercepted in every thread, so comparisons take turns.
 _TURN = threading.RLock()
@@ -50,14 +56,24 @@ def compare(legacy: Any, candidate: Any, inputs: Iterable[Any]) -> Report:
     if not cases:
         raise ValueError("inputs is empty, so there is nothing to compare")
     try:
-        with _TURN:
-            return _compare(legacy, candidate, cases)
+        with _TURN, _invoker(legacy) as old, _invoker(candidate) as new:
+            return _compare(old, new, cases, Routes(legacy))
     except UnsafeMemory as refusal:
         raise ValueError(str(refusal)) from None
 
 
-def _compare(legacy: Any, candidate: Any, cases: list[Any]) -> Report:
-    report, memory, routes = Report(), Sandbox(), Routes(legacy)
+@contextmanager
+def _invoker(runnable: Any) -> Iterator[_Invoke]:
+    if not is_async_only(runnable):
+        yield lambda case: runnable.invoke(case)  # read late, since routes are watched by a hook
+        return
+    # In a thread, since a notebook's has a loop already. One loop, since clients keep connections.
+    with closing(asyncio.new_event_loop()) as loop, ContextThreadPoolExecutor(1) as pool:
+        yield lambda case: pool.submit(loop.run_until_complete, runnable.ainvoke(case)).result()
+
+
+def _compare(legacy: _Invoke, candidate: _Invoke, cases: list[Any], routes: Routes) -> Report:
+    report, memory = Report(), Sandbox()
     failures = []
     for case in cases:
         recorder = Recorder()
@@ -104,10 +120,10 @@ def _advice_on_a_bare_value(before: Any, after: Any) -> list[str]:
     ]
 
 
-def _invoke(runnable: Any, case: Any) -> _Outcome:
+def _invoke(invoke: _Invoke, case: Any) -> _Outcome:
     own_copy = _copied(case)
     try:
-        result = runnable.invoke(own_copy)
+        result = invoke(own_copy)
     except Exception as error:
         return _Outcome(error=error)
     return _Outcome(plain(result, typed=True))

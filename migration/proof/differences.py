@@ -49,9 +49,7 @@ def first_difference(what: str, before: Any, after: Any, path: str = "") -> Opti
     elif isinstance(before, list) and isinstance(after, list):
         padded = zip([*before, ABSENT], [*after, ABSENT])
         pairs = [(f"[{index}]", *pair) for index, pair in enumerate(padded)]
-    elif before == after and all(
-        isinstance(before, kind) == isinstance(after, kind) for kind in (bool, Words)
-    ):
+    elif before == after and type(before) is type(after):
         return None
     else:
         place = f" at {path.lstrip('.')}" if path else ""

@@ -3,7 +3,7 @@
 A replayed model does not run, so a program that prints or checks that list would find it empty.
 """
 
-import re
+import dis
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -12,11 +12,9 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
-from .plain import plain
+from .plain import is_projects, plain
 
 Notes = dict[str, list[Any]]  # what was appended, as JSON data, under each list's name
-
-_INSTALLED = re.compile(r"(?:site|dist)-packages")
 
 
 class CallLists:
@@ -51,6 +49,22 @@ class CallLists:
             lists[name].extend(_with_tuples(notes[name]))
 
 
+def assigns(model: Any, name: str) -> bool:
+    """Whether the project's own code for this model changes the attribute, once it is built."""
+    return name in _assigned(model.__class__)
+
+
+@lru_cache(maxsize=256)
+def _assigned(cls: type) -> set[str]:
+    return {
+        instruction.argval
+        for function in _own_functions(cls)
+        if function.__name__ != "__init__"
+        for instruction in dis.get_instructions(function)
+        if instruction.opname == "STORE_ATTR"
+    }
+
+
 def _lists_of(model: Any) -> dict[str, list[Any]]:
     """Return the lists that the model's code names: its attributes, globals and closures."""
     found: dict[str, Any] = {}
@@ -71,7 +85,7 @@ def _own_functions(cls: type) -> list[FunctionType]:
     found: list[FunctionType] = []
     pending = [member for base in cls.__mro__ for member in vars(base).values()]
     for one in pending:
-        is_own = isinstance(one, FunctionType) and not _INSTALLED.search(one.__code__.co_filename)
+        is_own = isinstance(one, FunctionType) and is_projects(one.__code__.co_filename)
         if is_own and one not in found:
             found.append(one)
             pending += map(one.__globals__.get, one.__code__.co_names)

@@ -1,11 +1,13 @@
-"""Close the ways to a model that go round a tape: child processes, and a provider's own client.
+"""Close the ways to a model that go round a tape: child processes, clients and plain HTTP.
 
 Every Python child loads this at its start, so it imports no LangChain.
 """
 
 import os
+import re
 import sys
 from contextlib import ExitStack, suppress
+from functools import partial
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
@@ -20,6 +22,22 @@ _BASES = {
     "langchain_core.embeddings": ("Embeddings", EMBEDDING_METHODS),
 }
 _CLIENTS = ("openai", "anthropic", "groq")
+_MODEL_URL = re.compile(
+    r"(?:/chat/completions|/v\d/(?:completions|embeddings|messages|responses)"
+    r"|:(?:stream)?generateContent|:11434/api/(?:chat|generate|embed\w*))/?(?:\?|$)",
+    re.I,
+)
+_HTTPX = {
+    ("HTTPTransport", "handle_request"): lambda _, request: request.url,
+    ("AsyncHTTPTransport", "handle_async_request"): lambda _, request: request.url,
+}
+# The methods by which each HTTP library sends a request, and where they have its URL.
+_SENDERS: dict[str, dict[tuple[str, str], Any]] = {
+    "http.client": {("HTTPConnection", "putrequest"): lambda to, _, path, *__: f":{to.port}{path}"},
+    "aiohttp.client_reqrep": {("ClientRequest", "send"): lambda request, *_: request.url},
+    "httpx": _HTTPX,
+    "httpx2": _HTTPX,
+}
 _SITE = """\
 try:
     from {module} import start_child
@@ -51,7 +69,10 @@ def start_child(site_file: str, is_replay: bool) -> None:
 
 
 def refuse_clients(refuse: Callable[[str], NoReturn]) -> None:
-    """Call `refuse` with the package's name in place of any request by a provider's client."""
+    """Call `refuse` in place of any request by a provider's client, or to a model's address.
+
+    It is given the name of the provider's package, or "HTTP".
+    """
 
     def close(module: Any) -> None:
         package = module.__name__.partition(".")[0]
@@ -60,6 +81,22 @@ def refuse_clients(refuse: Callable[[str], NoReturn]) -> None:
 
     for package in _CLIENTS:
         _when_imported(f"{package}._base_client", close)
+    for name in _SENDERS:
+        _when_imported(name, partial(_refuse_model_urls, refuse))
+
+
+def _refuse_model_urls(refuse: Callable[[str], NoReturn], module: Any) -> None:
+    def guarded(send: Any, url_of: Any) -> Any:
+        def send_or_refuse(*args: Any, **kwargs: Any) -> Any:
+            if _MODEL_URL.search(str(url_of(*args))):
+                refuse("HTTP")
+            return send(*args, **kwargs)
+
+        return send_or_refuse
+
+    for (name, method), url_of in _SENDERS[module.__name__].items():
+        cls = getattr(module, name)
+        setattr(cls, method, guarded(getattr(cls, method), url_of))
 
 
 def _refuse_models(folder: Path, is_replay: bool) -> None:

@@ -5,8 +5,8 @@ such as callbacks and token counts, is done in a replay as it is in a real run.
 """
 
 import asyncio
-import sys
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial, update_wrapper
@@ -18,7 +18,7 @@ from langchain_core.runnables import Runnable
 
 from .calls import Call
 from .fakes import CallLists
-from .hooks import EMBEDDING_METHODS, MODEL_METHODS, TEXT_MODEL_METHODS, hooked
+from .hooks import EMBEDDING_METHODS, MODEL_METHODS, TEXT_MODEL_METHODS, hooked, reader_of_attribute
 from .tape import Tape
 
 # What LangChain is told. A cache would hide requests from one run and not from the other, and
@@ -33,20 +33,19 @@ _END = object()
 
 @contextmanager
 def intercepting(tape: Tape, lists: Optional[CallLists] = None) -> Iterator[None]:
-    hook = _Interceptor(tape, lists).attribute
+    interceptor = _Interceptor(tape, lists)
+    hook = interceptor.attribute
     with ExitStack() as hooks:
         for base, methods in (BaseChatModel, MODEL_METHODS), (BaseLLM, TEXT_MODEL_METHODS):
             hooks.enter_context(hooked(base, methods, hook))
             hooks.enter_context(hooked(base, _SWITCHED_OFF, _switched_off))
         hooks.enter_context(hooked(Embeddings, EMBEDDING_METHODS, hook))
+        hooks.enter_context(hooked(ThreadPoolExecutor, {"submit"}, interceptor.submitter))
         yield
 
 
 def _switched_off(model: Any, name: str, read: Callable[[], Any]) -> Any:
-    frame: Any = sys._getframe()
-    while frame.f_globals.get("__name__") in (__name__, hooked.__module__):
-        frame = frame.f_back
-    asker = frame.f_globals.get("__name__", "")
+    asker = reader_of_attribute().f_globals.get("__name__", "")
     return _SWITCHED_OFF[name] if asker.startswith("langchain_core.language_models") else read()
 
 
@@ -67,6 +66,15 @@ class _Interceptor:
             run = self._acall if name.startswith(("_a", "a")) else self._call
         stand_in = partial(run, partial(self._begin, model, name), method)
         return update_wrapper(stand_in, method)  # LangChain reads the signature
+
+    def submitter(self, pool: Any, name: str, read: Callable[[], Any]) -> Any:
+        """What a model hands to a pool of threads is still part of its one request."""
+        submit = read()
+        return partial(submit, self._run_inside) if self._in_model.get() else submit
+
+    def _run_inside(self, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+        with self._inside():
+            return job(*args, **kwargs)
 
     @contextmanager
     def _inside(self) -> Iterator[None]:

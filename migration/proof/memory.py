@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Callable, Optional
 
 from .contents import MEMORY_KINDS, content_of, does_its_own_saving, entities_of, fields_of, view_of
 from .differences import ABSENT, Difference, first_difference
-from .hooks import hooked
+from .hooks import hooked, reader_of_attribute, self_of
 from .snapshot import Snapshot
 from .stores import HeldDocuments, HeldHistory, address, is_stored_history, is_vector_memory
 
@@ -58,9 +59,21 @@ class Sandbox:
         """Run one side on memory as that side last left it."""
         states = self._legacy if is_legacy else self._candidate
 
-        def hook(owner: Any, name: str, read: Callable[[], Any]) -> Any:
-            holder = self._use(owner, name, states)
-            return read() if holder is owner else getattr(holder, name)
+        def hook(uses: set[str], owner: Any, name: str, read: Callable[[], Any]) -> Any:
+            if name in uses:
+                holder = self._use(owner, name, states)
+                return read() if holder is owner else getattr(holder, name)
+            # In `RunnableLambda(memory.save_context)` the method was read before we came, and is
+            # noticed only as it reads the memory's fields.
+            reader = reader_of_attribute()
+            method = reader.f_code.co_name
+            is_bound = method in uses and self_of(reader) is owner
+            if is_bound and self._use(owner, method, states) is not owner:
+                raise UnsafeMemory(
+                    f"compare cannot keep {type(owner).__name__}.{method} from its store when "
+                    "the method itself is passed around: call it inside a function"
+                )
+            return read()
 
         try:
             for state in states.values():
@@ -68,7 +81,7 @@ class Sandbox:
                     state.snapshot.restore()
             with ExitStack() as hooks:
                 for kind, uses in zip(MEMORY_KINDS, (_MEMORY_USES, _HISTORY_USES)):
-                    hooks.enter_context(hooked(kind, uses, hook))
+                    hooks.enter_context(hooked(kind, None, partial(hook, uses)))
                 yield
             for memory, state in states.items():
                 state.end = view_of(memory.holder)

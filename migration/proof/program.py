@@ -16,6 +16,7 @@ from .console import Console
 from .fakes import CallLists
 from .guards import guard_children
 from .interception import intercepting
+from .keyboard import Keyboard, Typed
 from .recording import Ending, RecordingError
 from .redaction import RedactedTape, Redactor
 from .tape import Player, Tape
@@ -28,7 +29,7 @@ _for_good = ExitStack()  # never closed: a daemon thread may call a model at any
 
 class Run(NamedTuple):
     output: str
-    typed: list[str]
+    typed: Typed
     ending: Optional[Ending]  # none if it was interrupted
     exception: Optional[type[BaseException]]
     child_called: bool
@@ -36,7 +37,7 @@ class Run(NamedTuple):
 
 @contextmanager
 def run_on_tape(
-    program: Program, tape: Tape, redactor: Redactor, answers: Optional[list[str]] = None
+    program: Program, tape: Tape, redactor: Redactor, typed: Optional[Typed] = None
 ) -> Iterator[Run]:
     """Ctrl-C is ignored inside the block, which is for saving what was paid for."""
     try:
@@ -45,8 +46,10 @@ def run_on_tape(
     except OSError as error:
         raise RecordingError(f"cannot write a temporary file: {error.strerror}") from None
     _prepare_pytest()
+    keyboard = Keyboard(typed, redactor.learn_secret)
+    keyboard.attach()
     _for_good.enter_context(intercepting(RedactedTape(tape, redactor), CallLists()))
-    console, ending, process = Console(answers), None, os.getpid()
+    console, ending, process = Console(), None, os.getpid()
     _refuse_silent_exit(folder)
     with ExitStack() as cleanup:
         for number in _STOPS:  # so that a thread which the program left running can be stopped
@@ -60,7 +63,7 @@ def run_on_tape(
             if not stops:
                 ending = Ending(code, console.exception.__name__ if console.exception else None)
         redactor.learn({})
-        yield Run(console.take(), console.typed, ending, console.exception, child_called())
+        yield Run(console.take(), keyboard.typed(), ending, console.exception, child_called())
 
 
 def _refuse_silent_exit(folder: Path) -> None:

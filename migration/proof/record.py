@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, Optional
@@ -14,6 +15,7 @@ from .redaction import Redactor, key_names
 from .tape import Exchange, Recorder
 
 INTERRUPTED = 130
+_SHARED_MEMORY = "/dev/shm"
 
 
 class Recorded(NamedTuple):
@@ -75,14 +77,20 @@ def _check_writable(path: Path, target: Path) -> None:
 
 
 def _rescue(content: bytes) -> str:
+    # The temporary folder is often on the disk that is full, and shared memory never is.
+    for folder in filter(os.path.isdir, [tempfile.gettempdir(), _SHARED_MEMORY]):
+        with suppress(OSError):
+            name = _write_private(content, folder)
+            return f" To record again without paying again for its replies, add --reuse {name}"
+    return " There was no room for its replies in the temporary folder either."
+
+
+def _write_private(content: bytes, folder: str) -> str:
+    handle, name = tempfile.mkstemp(".jsonl", "chainkeep-replies-", folder)
     try:
-        handle, name = tempfile.mkstemp(prefix="chainkeep-replies-", suffix=".jsonl")
-        os.close(handle)
-        try:
-            write_whole(Path(name), content)
-        except OSError:
-            os.unlink(name)
-            raise
-    except OSError as error:
-        return f" Its replies could not be kept in the temporary folder either: {error.strerror}."
-    return f" To record again without paying again for its replies, add --reuse {name}"
+        with open(handle, "wb") as file:
+            file.write(content)
+    except OSError:
+        os.unlink(name)
+        raise
+    return name

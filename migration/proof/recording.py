@@ -13,6 +13,7 @@ from typing import Any, Callable, Optional
 from uuid import uuid4
 
 from ...callbacks.text import printable, shorten
+from .keyboard import Typed
 from .reply_format import decode_reply, encode_reply
 from .requests import subject_of
 from .tape import Exchange
@@ -36,7 +37,7 @@ class Recording:
     langchain: str
     keys: list[str]  # the names of environment variables, for which a replay needs a placeholder
     exchanges: list[Exchange] = field(default_factory=list)
-    typed: list[str] = field(default_factory=list)  # the answers to `input()`
+    typed: Typed = field(default_factory=Typed)
     output: str = ""
     ending: Optional[Ending] = None  # none if the run was interrupted
 
@@ -46,11 +47,12 @@ class Recording:
         return "".join(lines).encode("utf-8", "backslashreplace")
 
     def _lines(self, clean: Callable[[Any], Any]) -> Iterator[dict[str, Any]]:
-        yield {"format": FORMAT, "version": VERSION, "langchain": self.langchain, "keys": self.keys}
+        about = {"langchain": self.langchain, "keys": self.keys, "terminal": self.typed.at_terminal}
+        yield {"format": FORMAT, "version": VERSION, **about}
         for request, reply in self.exchanges:
             yield {"request": clean(request), "reply": encode_reply(reply, clean)}
-        yield from ({"typed": clean(line)} for line in self.typed)
-        yield from ({"output": line} for line in clean(self.output).splitlines(keepends=True))
+        for kind, text in ("typed", self.typed.text), ("output", self.output):
+            yield from ({kind: line} for line in clean(text).splitlines(keepends=True))
         yield {"ending": self.ending and vars(self.ending)}
 
 
@@ -96,7 +98,7 @@ def _parse(path: Path, header: Optional[dict[str, Any]], lines: Iterator[bytes])
     if header.get("version") != VERSION:
         version = printable(shorten(str(header.get("version")), 20))
         raise RecordingError(f"{path} is a version {version} recording: upgrade chainkeep")
-    number, output, ended = 1, [], False
+    number, typed, output, ended = 1, [], [], False
     try:
         recording = Recording(_text(header["langchain"]), [_text(key) for key in header["keys"]])
         for line in lines:
@@ -109,7 +111,7 @@ def _parse(path: Path, header: Optional[dict[str, Any]], lines: Iterator[bytes])
             if "request" in entry:
                 recording.exchanges.append(_exchange(entry))
             elif "typed" in entry:
-                recording.typed.append(_text(entry["typed"]))
+                typed.append(_text(entry["typed"]))
             elif "output" in entry:
                 output.append(_text(entry["output"]))
             else:
@@ -118,6 +120,7 @@ def _parse(path: Path, header: Optional[dict[str, Any]], lines: Iterator[bytes])
         raise RecordingError(f"{path} is damaged at line {number}: record it again") from None
     if not ended:
         raise RecordingError(f"{path} is cut short after line {number}: record it again")
+    recording.typed = Typed("".join(typed), bool(header.get("terminal")))
     recording.output = "".join(output)
     return recording
 

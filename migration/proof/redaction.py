@@ -38,6 +38,9 @@ class Redactor:
             self._environment = environment
             self._scrubber.learn(environment)
 
+    def learn_secret(self, value: str) -> None:
+        self._scrubber.learn(value, "secret")
+
     def clean(self, data: Any) -> Any:
         if isinstance(data, str):
             return self._scrubber.scrub(data)

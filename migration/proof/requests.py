@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Optional
 
 from ...callbacks.secrets import is_secret
+from .fakes import assigns
 from .plain import is_blank, plain
 
 # One of SUBJECTS, then "parameters", and "stop" if there are stop words.
@@ -29,7 +30,9 @@ _ATTRIBUTES = [
     *("model", "temperature", "top_p", "top_k", "max_tokens", "n", "seed", "stop"),
     *("frequency_penalty", "presence_penalty", "repetition_penalty", "repeat_penalty"),
     *("num_ctx", "format", "dimensions", "size", "model_kwargs", "encode_kwargs"),
-    *("embed_instruction", "query_instruction"),
+    *("embed_instruction", "query_instruction", "system", "system_prompt", "max_length"),
+    *("do_sample", "min_p", "typical_p", "tfs_z", "repeat_last_n", "logit_bias"),
+    *("mirostat", "mirostat_eta", "mirostat_tau", "reasoning", "reasoning_effort"),
 ]
 _GROUPS = ("model_kwargs", "encode_kwargs", "extra_body", "options")
 # How a request travels, which does not change the reply. `responses` is a fake model's script.
@@ -37,8 +40,8 @@ _DELIVERY = {
     *("stream", "streaming", "stream_options", "stream_usage", "verbose", "keep_alive"),
     *("timeout", "request_timeout", "default_request_timeout", "max_retries"),
     *("base_url", "api_base", "api_type", "api_version", "organization", "proxy"),
-    *("headers", "default_headers", "extra_headers", "chunk_size", "batch_size", "device"),
-    *("structured_output_format", "responses"),
+    *("headers", "default_headers", "extra_headers", "default_query", "extra_query"),
+    *("chunk_size", "batch_size", "device", "structured_output_format", "responses"),
 }
 # Sending one of these is the same as sending nothing.
 _DEFAULTS = {"n": 1, "best_of": 1, "logprobs": False}
@@ -90,6 +93,8 @@ def _parameters(model: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
 
 def _setting(model: Any, name: str) -> Any:
     """Return an attribute if it is a setting, and not, say, a local model's weights."""
+    if name == "n" and assigns(model, name):  # a fake's count of its calls
+        return None
     value = getattr(model, name, None)
     return value if isinstance(value, (str, int, float, list, dict)) else None
 

@@ -1,19 +1,17 @@
 """Find the routers in a chain, and which of their routes the inputs never took."""
 
 import sys
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Callable, NamedTuple, Optional
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.language_models import BaseLanguageModel
-from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import ensure_config, merge_configs
 
 from ...chains._compat import LEGACY_PACKAGE
 from ...chains.steps import BaseSwitch
 from .hooks import hooked
+from .tree import runnables_in
 
 DEFAULT = "(default)"
 _STOCK = f"{LEGACY_PACKAGE}.chains.router.base.MultiRouteChain"
@@ -134,20 +132,7 @@ def _identity(router: Any) -> tuple[int, ...]:
 
 
 def _routers_in(chain: Any) -> Iterator[tuple[str, Any]]:
-    pending: deque[tuple[str, Any]] = deque([("", chain)])
-    seen = set()
-    while pending:
-        path, value = pending.popleft()
-        if id(value) in seen:
-            continue
-        seen.add(id(value))
-        if isinstance(value, Mapping):
-            pending.extend((f"{path}[{key!r}]", item) for key, item in value.items())
-        elif isinstance(value, (list, tuple)):
-            pending.extend((f"{path}[{index}]", item) for index, item in enumerate(value))
-        elif isinstance(value, Runnable) and not isinstance(value, BaseLanguageModel):
-            part: Any = value
-            router = part._step() if hasattr(part, "_step_class") else part
-            if isinstance(router, (BaseSwitch, *_loaded(_CONDITIONAL), *_loaded(_STOCK))):
-                yield path, router
-            pending.extend((f"{path}.{name}", item) for name, item in vars(value).items())
+    for path, part in runnables_in(chain):
+        router = part._step() if hasattr(part, "_step_class") else part
+        if isinstance(router, (BaseSwitch, *_loaded(_CONDITIONAL), *_loaded(_STOCK))):
+            yield path, router

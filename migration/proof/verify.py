@@ -35,8 +35,10 @@ def verify(
         os.environ[name] = os.environ.get(name) or PLACEHOLDER_KEY
     player, redactor = Player(recording.exchanges), Redactor()
 
-    def refuse(package: str) -> NoReturn:
-        what = f"the program used the {package} client directly, which cannot be replayed"
+    def refuse(client: str) -> NoReturn:
+        what = (
+            f"the program asked a model through its own {client} client, which cannot be replayed"
+        )
         player.stop(Difference(what, ABSENT, Words("a request outside LangChain's models")))
 
     refuse_clients(refuse)

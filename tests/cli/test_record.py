@@ -209,7 +209,7 @@ def test_a_providers_own_client_is_refused(project, server):
     """)
     settings = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": server.url}
     project.record(**settings)
-    assert "used the openai client directly" in project.verify(expect=1, **settings)
+    assert "its own openai client" in project.verify(expect=1, **settings)
     assert len(server.requests) == 1
 
 

@@ -143,7 +143,7 @@ class Design:
         steps.append(self.chain(known, out, depth, single=single and len(known) == 1))
         outputs = [{"output_variables": [out]}]
         if not single and out == "text":
-            written = [step.output_keys[0] for step in steps]
+            written = [max(step.output_keys) for step in steps]  # stock may hold them in a set
             outputs += [{}, {"return_all": True}, {"output_variables": written}]
         fields = {"input_variables": keys, "memory": memory, **self.rng.choice(outputs)}
         return self.new("SequentialChain", chains=steps, **fields)

@@ -26,7 +26,7 @@ def path(tmp_path_factory):
 
 
 def saved_and_read(path, exchanges, output="", redactor=None):
-    recording = Recording("0", [], exchanges, [], output, Ending(0))
+    recording = Recording("0", [], exchanges, output=output, ending=Ending(0))
     path.write_bytes(recording.encode((redactor or Redactor()).clean))
     return read_recording(path)
 
