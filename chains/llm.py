@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from langchain_core.prompt_values import PromptValue
 
@@ -18,10 +18,13 @@ class LLMChain(Wrapper, stock.LLMChain):
 
     _step_class: ClassVar[type[Step]] = LLMStep
 
-    if not TYPE_CHECKING:
-        # These go through `generate` and `create_outputs`, which a subclass may override.
-        _call = stock.LLMChain._call
-        _acall = stock.LLMChain._acall
+    # These two go through `generate` and `create_outputs`, which a subclass may override.
+
+    def _call(self, inputs: Values, run_manager: Any = None) -> Values:
+        return stock.LLMChain._call(self, inputs, run_manager)
+
+    async def _acall(self, inputs: Values, run_manager: Any = None) -> Values:
+        return await stock.LLMChain._acall(self, inputs, run_manager)
 
     @classmethod
     def get_lc_namespace(cls) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import inspect
+from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from langchain_core.runnables import RunnableConfig, ensure_config
@@ -24,6 +25,25 @@ else:
 OPTIONS = ("input_model", "output_model", "forbid_extra_inputs")
 
 
+def _without_warning(name: str) -> Any:
+    """Return stock's method without its deprecation warning. A patch on stock's class wins."""
+    deprecated = getattr(Chain, name)
+    bare = inspect.unwrap(deprecated)
+
+    @wraps(bare)
+    def method(self: Wrapper, /, *args: Any, **kwargs: Any) -> Any:
+        inherited = getattr(super(Wrapper, self), name)
+        if getattr(inherited, "__func__", None) is deprecated:
+            return bare(self, *args, **kwargs)
+        return inherited(*args, **kwargs)
+
+    @wraps(bare)
+    async def async_method(self: Wrapper, /, *args: Any, **kwargs: Any) -> Any:
+        return await method(self, *args, **kwargs)
+
+    return async_method if inspect.iscoroutinefunction(bare) else method
+
+
 class Wrapper(Mixin):
     """Mixed into a stock class. A subclass that overrides behaviour runs stock's way, checked."""
 
@@ -36,9 +56,7 @@ class Wrapper(Mixin):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "_step_class" in vars(cls):
-            # Note the methods now, so that a later patch, such as a test's mock, is noticed.
-            for known in (cls, *cls.__bases__):
-                ancestor(known)
+            ancestor(cls)  # notes the methods now, so that a later patch, such as a mock, shows
 
     def __init__(self, **fields: Any) -> None:
         try:
@@ -66,12 +84,11 @@ class Wrapper(Mixin):
         return await super().ainvoke(self._copied(input), self._with_loggers(config), **kwargs)
 
     if not TYPE_CHECKING:
-        # Stock's own methods, without their deprecation warnings.
-        __call__ = inspect.unwrap(Chain.__call__)
-        acall = inspect.unwrap(Chain.acall)
-        run = inspect.unwrap(Chain.run)
-        arun = inspect.unwrap(Chain.arun)
-        apply = inspect.unwrap(Chain.apply)
+        __call__ = _without_warning("__call__")
+        acall = _without_warning("acall")
+        run = _without_warning("run")
+        arun = _without_warning("arun")
+        apply = _without_warning("apply")
 
     def dict(self, **kwargs: Any) -> Values:
         """Leave out our options where they are unset, so that stock can load what `save` wrote."""

@@ -25,38 +25,52 @@ class Ancestor(NamedTuple):
     names: tuple[str, ...]
     methods_of: attrgetter[tuple[Any, ...]]
     methods: tuple[Any, ...]
+    stock: Ancestor | None  # for a wrapper, the class that it extends, where patches may land too
 
     @property
     def step_class(self) -> type[Step]:
         return _step_class(self.base)
 
+    def is_intact(self, cls: type) -> bool:
+        stock = self.stock
+        return self.methods_of(cls) == self.methods and (not stock or stock.is_intact(stock.base))
+
+    def changed(self, cls: type) -> set[str]:
+        pairs = zip(self.names, self.methods, self.methods_of(cls))
+        names = {name for name, then, now in pairs if then != now}
+        return names | self.stock.changed(self.stock.base) if self.stock else names
+
 
 def adopt(child: Any, checked: bool) -> Step:
     """Return the step that runs `child`. A checked container checks its children too."""
     if not is_chain(child):
-        step: Step = child if hasattr(child, "perform") else _stand_in("runnable").inferred(child)
+        step: Step = child if hasattr(child, "perform") else _runnable_step().inferred(child)
         return step.but(checked=True) if checked and not step.checked else step
     checked = checked or hasattr(child, "_step_class")
     step_class = step_class_for(child) if checked else None
-    step = (step_class or _stand_in("chain")).over(child)
+    step = (step_class or _opaque()).over(child)
     step.checked = checked
     return step
 
 
 def step_class_for(chain: Any) -> type[Step] | None:
     """Return the step that behaves as `chain` does, unless a subclass or a patch changed that."""
-    known = ancestor(chain.__class__)
-    if known is None or known.methods_of(type(chain)) != known.methods:
-        return None
-    return known.step_class if vars(chain).keys().isdisjoint(known.names) else None
+    known = ancestor_of(chain)
+    if known and known.is_intact(type(chain)) and vars(chain).keys().isdisjoint(known.names):
+        return known.step_class
+    return None
 
 
 def overridden(chain: Any, converting: bool = False) -> list[str]:
     """Return the methods in which `chain` differs from the nearest class that we know."""
-    if (known := ancestor(chain.__class__, converting)) is None:
+    if (known := ancestor_of(chain, converting)) is None:
         return []
-    pairs = zip(known.names, known.methods, known.methods_of(type(chain)))
-    return [name for name, then, now in pairs if then != now or name in vars(chain)]
+    return sorted(known.changed(type(chain)) | (vars(chain).keys() & known.names))
+
+
+def ancestor_of(chain: object, converting: bool = False) -> Ancestor | None:
+    cls: type = type(chain)  # not `__class__`, in which a mock claims to be what it imitates
+    return ancestor(cls, converting)
 
 
 @lru_cache(maxsize=1024)
@@ -92,13 +106,20 @@ def _describe(cls: Any) -> Ancestor:
     }
     free = {*_NO_PART_OF_A_RUN, *_step_class(cls).reads_overrides}
     names = tuple(sorted(defined.union(_RUNNABLE_METHODS) - free))
-    return Ancestor(cls, names, attrgetter(*names), attrgetter(*names)(cls))
+    stock = ancestor(next(filter(legacy_path, cls.__mro__)), True) if is_ours(cls) else None
+    return Ancestor(cls, names, attrgetter(*names), attrgetter(*names)(cls), stock)
 
 
-@lru_cache
-def _stand_in(kind: str) -> Any:
-    # Imported late, since both are steps and every step imports this module.
+# Imported late, since both are steps and every step imports this module.
+
+
+def _opaque() -> type[Step]:
     from .opaque import Opaque
+
+    return Opaque
+
+
+def _runnable_step() -> Any:
     from .runnable import RunnableStep
 
-    return Opaque if kind == "chain" else RunnableStep
+    return RunnableStep

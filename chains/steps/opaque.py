@@ -31,7 +31,8 @@ class Opaque(Step):
     def over(cls, chain: Any) -> Opaque:
         step = cls.__new__(cls)
         step.chain = step.source = chain
-        step.name, step.memory, step.origin = chain.name, chain.memory, type(chain).__name__
+        step.name = getattr(chain, "name", None)  # a mock may have none
+        step.memory, step.origin = chain.memory, type(chain).__name__
         return step
 
     @property
@@ -51,7 +52,7 @@ class Opaque(Step):
         return {"ends_in_model": (legacy_path(type(self.chain)) or "").startswith(ANSWERING)}
 
     def shape(self) -> Shape:
-        known = adoption.ancestor(self.chain.__class__)
+        known = adoption.ancestor_of(self.chain)
         if known and hasattr(self.chain, "_step_class"):  # a subclass of a wrapper
             shape = known.step_class.over(self.chain).but(checked=True).shape()
             shape = replace(shape, inputs=self.input_keys, outputs=self.output_keys)
@@ -127,7 +128,7 @@ class Opaque(Step):
 
     def _defines(self, method: str) -> bool:
         """Whether the chain has this method from the user's own class, or from a patch."""
-        if adoption.ancestor(self.chain.__class__):
+        if adoption.ancestor_of(self.chain):
             return method in adoption.overridden(self.chain)
         owner = next((cls for cls in type(self.chain).__mro__ if method in vars(cls)), None)
         return not (owner is None or legacy_path(owner) or adoption.is_ours(owner))

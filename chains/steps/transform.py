@@ -58,9 +58,7 @@ class Transform(Step):
 
     def _guard(self, inputs: Values, run: Run) -> Guard:
         function = (run.is_async and self.atransform_cb) or self.transform_cb
-        named = keys_read_by(function)
-        # Code that names no key hands its whole input on, so it may reach any value.
-        return Guard(inputs, [*self.input_variables, *named] if named else inputs, run)
+        return Guard(inputs, inputs if may_read_any_key(function) else keys_read_by(function), run)
 
 
 def keys_read_by(function: Any) -> Sequence[str]:

@@ -259,6 +259,22 @@ def test_a_mock_on_the_class_is_called(kit, method):
     assert chain.run("hi") == digest("hi")
 
 
+@pytest.mark.parametrize("method", ["run", "__call__", "invoke", "_call"])
+def test_a_mock_on_the_stock_class_reaches_the_wrapper(method):
+    kit = Kit()
+    step, answer = kit.ask("{x}"), "mocked" if method == "run" else {"text": "mocked"}
+    with mock.patch.object(stock.LLMChain, method, return_value=answer):
+        assert step.run("hi") == ours.SimpleSequentialChain(chains=[step]).run("hi") == "mocked"
+    assert kit.llm.prompts == []
+
+
+@pytest.mark.skipif(LINE in ("0.1", "0.2"), reason="pydantic 1 copies a mock into another")
+def test_a_mock_as_a_step(kit):
+    step = mock.MagicMock(kit.library.LLMChain, input_keys=["x"], output_keys=["y"], memory=None)
+    step.return_value = {"y": 1}
+    assert sequence(step).run("hi") == 1
+
+
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda chain: pickle.loads(pickle.dumps(chain))])
 def test_a_wrapper_can_be_copied_and_pickled(clone):
     chain = sequence(LLMChain.from_string(FakeListLLM(responses=["ok"]), "{x}"))

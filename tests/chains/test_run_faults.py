@@ -101,7 +101,11 @@ def test_a_step_that_changes_an_undeclared_key(kit, invoke, code):
     assert kit.llm.prompts == []
 
 
-@pytest.mark.parametrize("code", [appends, lambda inputs: appends(inputs)], ids=["own", "helper"])
+@pytest.mark.parametrize(
+    "code",
+    [appends, lambda inputs: appends(inputs), lambda inputs: inputs.get("z") or appends(inputs)],
+    ids=["own", "helper", "both"],
+)
 def test_a_step_that_changes_a_value_that_it_does_not_even_declare_as_input(kit, invoke, code):
     with pytest.raises(ContractError, match="changed 'x'"):
         invoke(sequence(kit.transform(code, [], ["y"])), {"x": ["a"]})
