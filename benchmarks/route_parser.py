@@ -30,6 +30,8 @@ COSTLY = {
     "stray quotes": (OPEN_INPUT, '"a'),
     "escapes": (OPEN_INPUT + '"\n', "\\n"),
     "list items": (OPEN_INPUT + "[", "1,"),
+    "lines of prose": ('{"destination": "billing"}', "\nnot tech"),
+    "comments": ("", " /* */"),
     "an open key": ('{"', "\\n"),
 }
 
@@ -77,7 +79,7 @@ def at_the_limit() -> Iterator[Ratio]:
         peak = peak_bytes(long)
         if peak > MEMORY_CAP:
             raise MemoryError(f"A reply of {shape} took {peak:,} bytes.")
-        whole, tenth = best_times(long, short, rounds=5)
+        whole, tenth = best_times(long, short, rounds=3)
         label = f"Longest reply of {shape} (peak {peak / 2**20:.1f} MiB)"
         yield Ratio(label, "ten of a tenth the length", whole, tenth * 10, 2.0)
 

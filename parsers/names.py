@@ -32,9 +32,12 @@ class Names:
         self.open_ended = destinations is None
         self.default = default
         self._destinations = dict.fromkeys(destinations or ())
+        self._exact = {name for name in self._destinations if name.lower() != default.lower()}
 
     def find(self, written: str) -> Optional[str]:
         """Return the known name that `written` is, apart from case and decoration."""
+        if written in self._exact:
+            return written
         text = written.strip()
         for _ in range(_MAX_LAYERS):
             if text.lower() == self.default.lower():

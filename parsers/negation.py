@@ -65,30 +65,33 @@ _WEIGHING = re.compile(r"\b(?:could|might|may|first|but|or)\b | 可能", _FLAGS)
 
 
 def is_taken_back(statement: Statement, route: str, names: Names) -> bool:
-    before, after = (_FENCE.sub("", prose) for prose in (statement.before, statement.after))
-    return bool(
-        (before.strip() and _refuses(before, route, names))
-        or (after.strip() and _corrects(after, route, names))
+    before, after = _FENCE.sub("", statement.before), _FENCE.sub("", statement.after)
+    if _DISOWNS.match(after) or _refuses(before, route, names):
+        return True
+    return bool(names.mentioned(f"{before}\n{after}")) and (
+        _concludes_otherwise(before, route, names) or _corrects(after, route, names)
     )
 
 
 def _refuses(before: str, route: str, names: Names) -> bool:
     clause = _CLAUSE_END.split(before.rstrip())[-1]
-    last_line = _CLAUSE_END.split(before.rpartition("\n")[2])[-1]
+    if not _NEGATIVE.search(clause):
+        return False
     # Where the statement is part of a sentence, any negation in its clause may be about it.
+    last_line = _CLAUSE_END.split(before.rpartition("\n")[2])[-1]
     runs_on = _NEGATIVE.search(last_line) and _OPEN_CLAUSE.match(last_line)
     # "It cannot be billing:" refuses another route, not the one that follows.
-    if (runs_on or _HEADING_REFUSES.search(clause)) and names.mentioned(clause) <= {route}:
-        return True
-    # Other routes may be weighed on the way to an answer, but not concluded.
+    return bool(runs_on or _HEADING_REFUSES.search(clause)) and names.mentioned(clause) <= {route}
+
+
+def _concludes_otherwise(before: str, route: str, names: Names) -> bool:
+    """Other routes may be weighed on the way to an answer, but not concluded."""
     conclusion = _SENTENCE_END.split(before.rstrip(" \t\r\n.。"))[-1]
     answers = _answers(conclusion, names)
     return bool(answers) and route not in answers and not _WEIGHING.search(conclusion)
 
 
 def _corrects(after: str, route: str, names: Names) -> bool:
-    if _DISOWNS.match(after):
-        return True
     for sentence in _SENTENCE_END.split(after.partition("{")[0]):
         if any(names.find(denial["what"]) == route for denial in _RULED_OUT.finditer(sentence)):
             return True

@@ -21,6 +21,7 @@ _WRAPPERS = re.compile(
 )
 _CLOSERS = {"{": "}｝", "｛": "}｝", "[": "]", "(": ")"}
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
+_NESTED = {list, tuple}
 _JSON = json.JSONDecoder(object_pairs_hook=tuple)  # pairs keep a repeated key
 
 
@@ -50,10 +51,10 @@ class RecordReader:
     def read(self, start: int) -> tuple[Record, int]:
         """Return the record whose opening brace, or first key, is at `start`, and its end."""
         braced = self._text[start] in "{｛"
-        if braced and self._try_json:
+        if self._try_json and syntax.JSON_OPENING.match(self._text, start):
             try:
                 pairs, end = _JSON.raw_decode(self._text, start)
-                if not any(isinstance(value, (list, tuple)) for _, value in pairs):
+                if _NESTED.isdisjoint([type(value) for _, value in pairs]):
                     return Record(braced, list(pairs), closed=True), end
             except (ValueError, RecursionError):
                 self._try_json = False  # each of its errors costs a pass over the text
@@ -74,7 +75,10 @@ class RecordReader:
             if name is UNSURE:
                 return record
             self._at = _end_of(syntax.SPACE, self._text, key.end())
-            if depth == 1 and self._text.startswith("{", self._at) and _WRAPPERS.fullmatch(name):
+            if plain := syntax.PLAIN_STRING.match(self._text, self._at):  # only to be quick
+                self._at = plain.end()
+                record.fields.append((name, plain[0][1:-1]))
+            elif depth == 1 and self._text.startswith("{", self._at) and _WRAPPERS.fullmatch(name):
                 self._at += 1
                 record.wrapped.append(self._record("}｝", depth + 1))
             elif "\n" in self._text[key.end() : self._at] and syntax.KEY.match(
@@ -91,8 +95,7 @@ class RecordReader:
         first = self._text[self._at : self._at + 1]
         if self._text.startswith("```", self._at):
             return UNSURE
-        python = syntax.PYTHON_OPENING.match(self._text, self._at)
-        if python and len(python[0]) > 1:
+        if python := syntax.PYTHON_OPENING.match(self._text, self._at):
             return self._python_string(python, closers)
         if first in QUOTES:
             return self._string(closers, bare_key)

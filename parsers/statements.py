@@ -108,7 +108,7 @@ def _scan(text: str, cut_off: bool, skip_asides: bool = True) -> tuple[list[Stat
             else:  # the chat template opened this block, so all until now was reasoning
                 statements, prose = [], []
             prose_start = at
-    return statements, "\n".join([*prose, text[prose_start:]])
+    return statements, "\n".join([*prose, text[prose_start:]]).strip()
 
 
 def _routed_fields(record: Record) -> list[dict[str, list[Any]]]:

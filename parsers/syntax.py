@@ -27,7 +27,9 @@ KEY = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 SEPARATOR = re.compile(rf"(?:\.(?=\s+[\"']))?{_BETWEEN}*")
-PYTHON_OPENING = re.compile(r"""(?P<prefix>[ur]?)(?P<quote>"{3}|'{3}|["'])""")
+JSON_OPENING = re.compile(r'\{\s*"')
+PLAIN_STRING = re.compile(r"""(?:"[^"\\]*"|'[^'\\]*')(?=\s*\}|[\s,]+(?:"\w+"|'\w+'):)""")
+PYTHON_OPENING = re.compile(r"""(?P<prefix>[ur]?)(?P<quote>"{3}|'{3}|(?<=[ur])["'])""")
 # With an odd number of quotes, a "comment" is the rest of a string that holds a `#` or `//`.
 _REMARK = r'[^"\n]{0,200}'
 COMMENT = re.compile(rf'/\*|{_LINE_COMMENT}{_REMARK}(?:"{_REMARK}"{_REMARK}){{0,8}}(?:\n|\Z)')
@@ -47,9 +49,12 @@ BARE_END = re.compile(
     | [,;，；][ ]*(?: ["'“][\w ]+["'”] | {FIELD_KEY} )[ ]*[:：=]""",
     re.VERBOSE | re.IGNORECASE,
 )
+_USUAL_KEYS = {"destination": "destination", "next_inputs": "nextinputs", "reason": "reason"}
 
 
 def plain_key(key: str) -> str:
     """Return `key` without the case and separators that models vary, and `route_type` renamed."""
+    if usual := _USUAL_KEYS.get(key):
+        return usual
     key = key.strip().lower().replace("\\", "").replace("_", "").replace("-", "").replace(" ", "")
     return "destination" if key == "routetype" else key

@@ -11,8 +11,10 @@ from .records import Bare
 from .statements import Statement
 from .strings import UNSURE
 
-_SCHEMA_TYPE = re.compile(r"string\b")
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\.\.\.")
+_BARE_PLACEHOLDER = re.compile(rf"{_PLACEHOLDER.pattern}|string\b.*")
+_LINE = re.compile(r"^(?!```\w*\r?$)[ ,]*(\S.*)", re.MULTILINE)
+_NO_WORDS = re.compile(r"(?:```\w*)?[\s`\[\]{},]*")
 _ONE_WORD = re.compile(r"[\w-]+")
 _SHARE = re.compile(r"\s*([0-9]*\.?[0-9]+)\s*(%?)\s*")
 
@@ -20,28 +22,34 @@ _SHARE = re.compile(r"\s*([0-9]*\.?[0-9]+)\s*(%?)\s*")
 def verdict(
     statements: list[Statement], prose: str, names: Names, cut_off: bool, rated: bool
 ) -> RouteDecision:
-    statements = _binding([one for one in statements if not _is_schema(one, names)], names)
+    statements = [one for one in statements if not _is_schema(one, names)]
+    if len(statements) > 1:
+        statements = _binding(statements, names)
     if not statements:
         return RouteDecision(destination=_unless_default(_label(prose, names, cut_off), names))
 
+    if _NO_WORDS.fullmatch(prose):
+        prose = ""
     routes = {_route(value, names) for one in statements for value in one.routes}
-    routes |= {(name, True) for name in _labels(statements, prose, names)}
+    for line in _labels(statements, prose):
+        if name := names.find_label(line):
+            routes.add((name, True))
     if len(routes) > 1:
         raise unreadable("The reply names more than one destination.")
     route, exists = routes.pop()
-    if any(is_taken_back(one, route, names) for one in statements):
+    if prose and any(is_taken_back(one, route, names) for one in statements):
         raise unreadable("The reply names a destination and also rules it out.")
 
-    fields = _merged([one for one in statements if one.braced] or statements)
+    fields = _merged(statements)
     next_inputs = _agreed(fields.get("nextinputs", []))
     if not exists:
         fault = f'"{excerpt(route, 60)}" is not one of the destinations.'
         error = RouteParseError(fault, fault=fault, unknown_destination=route)
         error.next_inputs = next_inputs
         raise error
-    stated = [value for value in fields.get("confidence", []) if value is not None]
+    stated = fields.get("confidence", [])
     confidence = _confidence(stated) if stated else None
-    if rated and stated and confidence is None:
+    if rated and confidence is None and any(value is not None for value in stated):
         raise unreadable("The confidence must be a number from 0 to 1.")
     reason = _agreed(fields.get("reason", []))
     return RouteDecision(
@@ -54,14 +62,11 @@ def verdict(
 
 def _is_schema(statement: Statement, names: Names) -> bool:
     """Say whether this repeats the format that was asked for, as in `"destination": "<name>"`."""
-    return all(
-        isinstance(value, str)
-        and (
-            _PLACEHOLDER.fullmatch(value) or (isinstance(value, Bare) and _SCHEMA_TYPE.match(value))
-        )
-        and names.find(value) is None
-        for value in statement.routes
-    )
+    for value in statement.routes:
+        pattern = _BARE_PLACEHOLDER if isinstance(value, Bare) else _PLACEHOLDER
+        if not (isinstance(value, str) and pattern.fullmatch(value)) or names.find(value):
+            return False
+    return True
 
 
 def _binding(statements: list[Statement], names: Names) -> list[Statement]:
@@ -75,11 +80,12 @@ def _binding(statements: list[Statement], names: Names) -> list[Statement]:
     ]
 
 
-def _labels(statements: list[Statement], prose: str, names: Names) -> set[str]:
-    """Return the names under a `route` key or alone on a line. A list holds only candidates."""
-    lines = {line.strip(" \t\r,`") for line in prose.split("\n")} - {"", "json"}
-    lines.update(str(value) for one in statements for value in one.fields.get("route", ()))
-    return {name for line in lines if not BULLET.match(line) and (name := names.find_label(line))}
+def _labels(statements: list[Statement], prose: str) -> list[str]:
+    """Return what else may be an answer: a line of prose outside a list, or a `route` field."""
+    labels = [line for line in _LINE.findall(prose) if not BULLET.match(line)] if prose else []
+    for one in statements:
+        labels += map(str, one.fields.get("route", ()))
+    return labels
 
 
 def _label(answer: str, names: Names, cut_off: bool) -> str:
@@ -109,8 +115,10 @@ def _unless_default(route: str, names: Names) -> Optional[str]:
 
 
 def _merged(statements: list[Statement]) -> dict[str, list[Any]]:
+    if len(statements) == 1:
+        return statements[0].fields
     fields: dict[str, list[Any]] = {}
-    for one in statements:
+    for one in [one for one in statements if one.braced] or statements:
         for key, values in one.fields.items():
             fields.setdefault(key, []).extend(values)
     return fields
