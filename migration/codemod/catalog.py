@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def is_langchain(dotted: str) -> bool:
     return package == "langchain" or package.startswith("langchain_")
 
 
+@cache
 def legacy_name(dotted: str) -> tuple[str, str | None] | None:
     """Split the path of a legacy class or loader into its name and its factory method, if any."""
     if not (is_langchain(dotted) or dotted.startswith(("chainkeep.chains.", "chainkeep.routers."))):
@@ -92,6 +94,7 @@ def legacy_name(dotted: str) -> tuple[str, str | None] | None:
     return None
 
 
+@cache
 def class_name(dotted: str) -> str:
     """Return the class in a path such as `langchain.prompts.PromptTemplate.from_template`."""
     parts = dotted.split(".")

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from .analysis.project import Module
 from .analysis.values import Site
-from .files.lines import Edit, edits
+from .catalog import may_name_chain
+from .edits import Edit
+from .files.lines import origins
 from .planning import Obstacle
 from .report import Remark, Report, SiteReport
 from .rewrites import NotRewritable, rewrite
@@ -47,14 +49,14 @@ def migrate(
                 report.notes.append(Remark(survey.spot(file, None), "not-upgraded", cause))
             else:
                 texts[file] = text
-        origins = {
-            file: _origins(survey.texts[file], converted[file])
+        old_lines = {
+            file: origins(survey.texts[file], converted[file])
             for file in {note.path for note in upgraded.notes}
             if file in texts
         }
         for where, line, code, message in upgraded.notes:
-            if where in origins and line:
-                line = origins[where].get(line, line)
+            if where in old_lines and line:
+                line = old_lines[where].get(line, line)
             report.notes.append(Remark(survey.spot(where, line) if where else None, code, message))
     report.changes = [(survey.sources[file], text) for file, text in sorted(texts.items())]
     return report
@@ -66,9 +68,9 @@ def _convert(
     """A file that cannot be rewritten keeps its chains, which changes the plans of other files."""
     while True:
         plan, texts, locked = survey.plan(chosen), {}, len(survey.locked)
-        by_module = defaultdict(list)
+        by_module: dict[Module, list[Edit]] = {} if chosen else {m: [] for m in _idle(survey)}
         for edit in plan.edits:
-            by_module[edit.place.module].append(edit)
+            by_module.setdefault(edit.place.module, []).append(edit)
         for done, (module, planned) in enumerate(by_module.items()):
             progress("rewriting", done, len(by_module))
             try:
@@ -79,7 +81,15 @@ def _convert(
             if cause:
                 survey.locked[module.path] = Obstacle("not-rewritable", cause, module)
         if len(survey.locked) == locked:
-            return survey.report(plan), texts
+            changed = {path: text for path, text in texts.items() if text != survey.texts[path]}
+            return survey.report(plan), changed
+
+
+def _idle(survey: Survey) -> list[Module]:
+    """Return the files that may import a legacy class, and build none. Their imports are tidied."""
+    busy = {site.place.module for site in survey.facts.sites.values()}
+    modules = map(survey.facts.modules.get, sorted(survey.selected - survey.locked.keys()))
+    return [m for m in modules if m and m not in busy and may_name_chain(m.text) and m.tree]
 
 
 def _cannot_save(survey: Survey, path: Path, text: str) -> str | None:
@@ -130,16 +140,3 @@ def _wrap(survey: Survey) -> tuple[Report, dict[Path, str]]:
 
     report = survey.report(survey.plan())
     return replace(report, sites=list(map(entry, report.sites)), notes=[]), texts
-
-
-def _origins(old: str, new: str) -> dict[int, int]:
-    """Return, for each line of the new text, the line of the old one that it stands for."""
-    origins = {}
-    old_lines, new_lines = old.split("\n"), new.split("\n")
-    done = new_done = 0
-    end = Edit(len(old_lines), len(old_lines), len(new_lines), len(new_lines))
-    for edit in [*edits(old_lines, new_lines), end]:
-        for line in range(new_done + 1, edit.new_stop + 1):
-            origins[line] = min(done + line - new_done, max(edit.stop, 1))
-        done, new_done = edit.stop, edit.new_stop
-    return origins

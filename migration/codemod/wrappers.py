@@ -6,9 +6,9 @@ import ast
 
 from . import catalog
 from .analysis import Facts
-from .analysis.heap import last_name
 from .analysis.project import Module
 from .analysis.values import External
+from .syntax import last_name
 from .upgrade.file import File
 
 

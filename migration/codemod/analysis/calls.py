@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import partial
 
 from .. import catalog
+from ..syntax import last_name
 from .deferred import Deferred
 from .facts import Escape, Facts
 from .graph import Cell, Watcher
-from .heap import last_name
 from .library import Library
 from .members import Members, may_use_fields
 from .values import (
@@ -56,7 +56,7 @@ class Calls:
         self._library = library
         self._heap = members.heap
         self._graph = members.heap.graph
-        self._deferred = Deferred(self._heap, self.call)
+        self._deferred = Deferred(facts, self._heap, self.call)
         self._applied: set[tuple[Partial, Place]] = set()
         self._callees: list[tuple[Cell, Watcher]] = []
 

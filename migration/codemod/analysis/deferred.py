@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from .facts import Escape
+from .. import catalog
+from ..syntax import last_name
+from .facts import Escape, Facts
 from .graph import Cell
-from .heap import Heap, last_name
+from .heap import Heap
 from .values import (
     NONE,
     UNKNOWN,
@@ -18,6 +20,7 @@ from .values import (
     Method,
     Partial,
     Place,
+    Site,
     Value,
 )
 
@@ -26,7 +29,10 @@ EXECUTOR = Made("concurrent.futures.ThreadPoolExecutor")
 
 
 class Deferred:
-    def __init__(self, heap: Heap, call: Callable[[Cell, Arguments, Place], Cell]) -> None:
+    def __init__(
+        self, facts: Facts, heap: Heap, call: Callable[[Cell, Arguments, Place], Cell]
+    ) -> None:
+        self._facts = facts
         self._heap = heap
         self._call = call
 
@@ -91,6 +97,9 @@ class Deferred:
 
         def bind(callee: Value) -> None:
             # A chain's edits are made where it is built or called, which would not be here.
+            if isinstance(callee, External) and (name := catalog.legacy_name(callee.dotted)):
+                site = self._facts.sites.setdefault(place.node, Site(place, *name))
+                self._heap.lose(Escape("passed", *place), Chain(site))
             if isinstance(callee, (External, Chain)):
                 for value in callee, bound:
                     self._heap.lose(Escape("passed", *place), value)

@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from .. import catalog
+from ..syntax import last_name
 from .calls import Calls
 from .expressions import Expressions
 from .facts import Annotation, Escape, Facts
 from .graph import Cell, Cells
-from .heap import last_name
 from .members import Members
 from .project import Module
 from .scopes import Scope
-from .values import UNKNOWN, Arguments, Class, External, Function, Instance, Place, Value
+from .values import UNKNOWN, Arguments, Bound, Class, External, Function, Instance, Place, Value
 
 PROPERTIES = {"property", "cached_property"}
 # Decorators that leave a function's arguments and result as they are.
@@ -62,10 +62,10 @@ class Definitions(Expressions, ABC):
         result, is_method = self.graph.cell(), self.scope.kind == "class"
 
         def decorate(value: Value) -> None:
-            is_own = isinstance(value, Function)
-            if isinstance(value, Function) and _only_forwards(value.node):
+            own = value.function if isinstance(value, Bound) else value
+            if isinstance(own, Function) and _only_forwards(own.node):
                 result.take(inner)
-            elif is_own and not is_method:
+            elif isinstance(own, Function) and not is_method:
                 callee, place = self.facts.cells[decorator], Place(self.module, decorator)
                 result.take(self.calls.call(callee, Arguments([inner], [], {}, []), place))
             else:

@@ -7,11 +7,12 @@ import re
 from functools import partial
 from typing import Union
 
+from ..syntax import last_name
 from .calls import Calls
 from .facts import Escape, Facts
 from .graph import Cell
-from .heap import last_name
 from .members import Members, is_plain_base
+from .patches import Patches
 from .project import Module
 from .scopes import Scope
 from .values import (
@@ -44,6 +45,7 @@ class Expressions:
         self.facts = facts
         self.members = members
         self.calls = calls
+        self.patches = Patches(facts, members)
         self.heap = members.heap
         self.graph = members.heap.graph
         self.scope = Scope(self.graph, "module")
@@ -184,8 +186,7 @@ class Expressions:
                 arguments.keywords[keyword.arg] = self.evaluate(keyword.value)
         place = Place(self.module, node)
         if last_name(node) in ("patch", "object", "setattr"):
-            target = ".".join(str(getattr(n, "value", None) or last_name(n)) for n in node.args[:2])
-            self.facts.patches.append((place, target))
+            self.patches.note(node, place)
         elif last_name(node) in CATCHERS:
             self.module.caught.update(last_name(part) for a in node.args for part in ast.walk(a))
         return self.calls.call(callee, arguments, place)

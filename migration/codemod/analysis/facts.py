@@ -8,9 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Callable, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from .. import catalog
 from .graph import Cell
 from .project import Module, Project
 from .scopes import Scope
@@ -19,7 +18,7 @@ from .values import NONE, Box, External, Foreign, Instance, Made, Place, Site, V
 # What a model may come from or inherit from, as anything else may.
 NO_MODEL = re.compile(r"^(builtins|abc|typing|pydantic|unittest)\.|\.loads?$")
 # How a chain got out of sight.
-Exit = Literal["passed", "returned", "inspected", "unread"]
+Exit = Literal["passed", "returned", "inspected", "patched", "unread"]
 MethodCall = Literal["bare", "other", "unseen", "described"]
 
 
@@ -82,26 +81,11 @@ class Facts:
     def foreign_models(self) -> set[str]:
         """Return the paths of the outside classes and objects that are used as language models."""
         values = [value for cell in self.given_as_models for value in cell]
+        callees = [v.call.func for v in values if isinstance(v, Made) and v.call and v.method]
+        values += [v for c in callees if isinstance(c, ast.Attribute) for v in self.values(c.value)]
         values += [base for v in values if isinstance(v, Instance) for base in v.of.ancestry]
         paths = {value.dotted for value in values if isinstance(value, (Foreign, External))}
         return {path for path in paths if not NO_MODEL.search(path)}
-
-    def is_model(self, node: ast.AST) -> bool:
-        """Whether an expression is certainly a LangChain language model."""
-        return self._is_certainly(node, catalog.is_model)
-
-    def is_retriever(self, node: ast.AST) -> bool:
-        """Whether an expression is certainly a LangChain retriever."""
-        return self._is_certainly(node, catalog.is_retriever)
-
-    def _is_certainly(self, node: ast.AST, matches: Callable[[str], bool]) -> bool:
-        def holds(value: Value) -> bool:
-            if isinstance(value, Instance):
-                return any(isinstance(b, External) and matches(b.dotted) for b in value.of.ancestry)
-            return isinstance(value, Made) and value.method is None and matches(value.dotted)
-
-        objects = self.objects(node)
-        return bool(objects) and all(map(holds, objects))
 
 
 def contents(cell: Cell) -> Iterator[Value]:

@@ -186,10 +186,3 @@ def _one_of(kind: Value) -> Value:
         if catalog.is_model(kind.dotted) or catalog.is_retriever(kind.dotted):
             return Made(kind.dotted)
     return UNKNOWN
-
-
-def last_name(node: ast.AST) -> str:
-    """Return `c` for `a.b.c` or `a.b.c(...)`."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    return getattr(node, "attr", None) or getattr(node, "id", "")

@@ -32,15 +32,8 @@ from .values import (
 # They keep nothing of their arguments, and return a string, a number or None.
 READERS = {
     *("print", "input", "len", "str", "repr", "format", "int", "float", "bool", "id", "round"),
-    *(
-        "any",
-        "all",
-        "json.dumps",
-        "pprint.pprint",
-        "rich.print",
-        "IPython.display.display",
-        "display",
-    ),
+    *("any", "all", "json.dumps", "pprint.pprint", "rich.print"),
+    *("IPython.display.display", "display"),
     *("textwrap.dedent", "textwrap.fill", "inspect.cleandoc", "os.getenv", "os.environ.get"),
     *("logging.debug", "logging.info", "logging.warning", "logging.error", "functools.wraps"),
 }
@@ -49,6 +42,8 @@ COPIERS = {"list", "tuple", "set", "frozenset", "reversed", "iter", "tqdm.tqdm"}
 COPIERS |= {"collections.deque", "itertools.cycle", "itertools.islice", "random.sample"}
 PASS_THROUGH = {"asyncio.run", "typing.cast", "copy.copy", "copy.deepcopy"}
 DICTS = {"dict", "collections.OrderedDict", "types.SimpleNamespace"}
+REFLECTION = {"isinstance", "hasattr", "type", "callable", "getattr", "setattr", "vars", "globals"}
+REFLECTION |= {"importlib.import_module"}
 YAML_WRITER = re.compile(r"yaml\.(safe_)?dump(_all)?")
 SHIFTERS = {"pop", "popleft", "appendleft", "remove", "insert", "reverse", "rotate"}
 SPLITTERS = {"split", "rsplit", "splitlines", "partition", "rpartition"}
@@ -81,9 +76,9 @@ class Library:
             return True
         if arguments.starred:
             return False
-        return self._container(name, arguments, place, result) or self._reflection(
-            name, arguments.positional, place, result
-        )
+        if name in REFLECTION:
+            return self._reflection(name, arguments.positional, place, result)
+        return self._container(name, arguments, place, result)
 
     def _container(self, name: str, arguments: Arguments, place: Place, result: Cell) -> bool:
         heap, given = self._heap, arguments.positional

@@ -14,6 +14,7 @@ from .project import Module, Project
 from .scopes import Scope
 from .values import (
     NONE,
+    SCALAR,
     UNKNOWN,
     Bound,
     Box,
@@ -77,6 +78,8 @@ class Members:
         return result
 
     def _load(self, owner: Cell, name: str, place: Place, result: Cell, value: Value) -> None:
+        if name == "__class__" and value in (UNKNOWN, SCALAR):
+            place.module.tells_types = True
         if isinstance(value, External):
             result.add(self.external(f"{value.dotted}.{name}"))
         elif isinstance(value, (Instance, Class, Super, Imported)):
@@ -169,12 +172,16 @@ class Members:
 
         owner.bases.watch(inherit)
 
+    def modules(self, importer: Module, dotted: str) -> list[Value]:
+        return list(map(Imported, self._project.find(importer, dotted)))
+
     def _export(self, stem: str, name: str) -> Cell:
         if (stem, name) not in self._exports:
             cell = self._exports[stem, name] = self._graph.cell()
-            if child := self._project.child(stem, name):
+            child, module = self._project.child(stem, name), self._project.by_stem.get(stem)
+            if child and not (module and _hides_child(module, name)):
                 cell.add(Imported(child))
-            if module := self._project.by_stem.get(stem):
+            if module:
                 module.exported.add(name)
                 scope = self._enter(module)
                 cell.take(scope.variables[name])
@@ -242,6 +249,17 @@ class Members:
         elif isinstance(owner, Imported) and owner.stem in self._project.by_stem:
             for name in sorted(self._enter(self._project.by_stem[owner.stem]).bound):
                 found(name)
+
+
+def _hides_child(package: Module, name: str) -> bool:
+    """After `from .blog import blog`, a package's `blog` is no longer its module."""
+    statements = package.tree.body if package.tree else ()
+    return any(
+        (statement.module or "").rpartition(".")[2] == name == (alias.asname or alias.name)
+        for statement in statements
+        if isinstance(statement, ast.ImportFrom)
+        for alias in statement.names
+    )
 
 
 def is_plain_base(base: Value) -> bool:

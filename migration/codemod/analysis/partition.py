@@ -24,10 +24,9 @@ def partition(whole: Project) -> list[Project]:
             zones_under[folder].append(zone)
     for zone, modules in zones.items():
         for module in modules:
-            for dotted, level in module.imported_modules:
-                for stem in whole.find(module, dotted, level):
-                    under = zones_under.get(stem) or [_zone(os.path.dirname(stem), folders)]
-                    groups.join([zone, *under])
+            for stem in whole.imported_by(module):
+                under = zones_under.get(stem) or [_zone(os.path.dirname(stem), folders)]
+                groups.join([zone, *under])
     parts: dict[str, list[Module]] = defaultdict(list)
     for zone, modules in zones.items():
         parts[groups.leader(zone)] += modules

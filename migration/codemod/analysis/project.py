@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import os
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,10 +12,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ..catalog import is_langchain
+from ..syntax import notebook_module, parse
 
 # Imports are first read loosely, to choose the files to analyse. One too many is harmless.
 IMPORT = re.compile(r"import[ \t]+(\([^)]{0,4000}\)|(?:.*\\\n)*.*)")
 SOURCE = re.compile(r"from[ \t]+(\.*)([\w.]*)[ \t]+$")
+MODULE_NAME = re.compile(r"(?:^|[,;])[\s\\]*(?:import[ \t]+)?(\w[\w.]*)")
 LIBRARIES = {"chainkeep", "streamlit", "chainlit"}
 WORD = re.compile(r"\w+")
 
@@ -33,15 +34,9 @@ class Module:
 
     @cached_property
     def tree(self) -> ast.Module | None:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # of invalid escapes in the user's strings
-                return ast.parse(self.text)
-        except SyntaxError as error:
-            self.error = f"line {error.lineno}: {error.msg}"
-        except (ValueError, RecursionError, MemoryError) as error:
-            self.error = str(error) or "it is nested too deeply"
-        return None
+        tree, cause, line = parse(self.text)
+        self.error = f"line {line}: {cause}" if line else cause
+        return tree
 
     def syntax_error(self) -> str | None:
         """Say why it does not parse, without keeping a tree that nothing else needs."""
@@ -51,6 +46,8 @@ class Module:
 
     @cached_property
     def stem(self) -> str:
+        if self.is_notebook:
+            return os.path.join(self.folder, notebook_module(self.path.name))
         return os.path.splitext(self.path)[0].removesuffix(f"{os.sep}__init__")
 
     @cached_property
@@ -79,10 +76,13 @@ class Module:
         return set(WORD.findall(" ".join(f"{dotted} {rest}" for _, dotted, rest in self._imports)))
 
     @property
-    def imported_modules(self) -> Iterator[tuple[str, int]]:
+    def imported_modules(self) -> Iterator[tuple[str, int, list[str]]]:
+        """Each module after `from` or `import`, with its level and the names taken from it."""
         for level, dotted, rest in self._imports:
-            names = re.findall(r"(?:^|,)[\s\\]*(\w[\w.]*)", rest) if dotted is None else [dotted]
-            yield from ((name, level) for name in names)
+            if dotted is not None:
+                yield dotted, level, WORD.findall(rest)
+            else:
+                yield from ((name, 0, []) for name in MODULE_NAME.findall(rest))
 
 
 class Project:
@@ -90,7 +90,7 @@ class Project:
         self.root = root
         self._root = str(root)
         self.modules = {module.path: module for module in modules}
-        self.by_stem = {m.stem: m for m in self.modules.values() if not m.is_notebook}
+        self.by_stem = {module.stem: module for module in self.modules.values()}
         self._stems = set(self.by_stem)
         for stem in self.by_stem:
             while len(stem := os.path.dirname(stem)) >= len(self._root) and stem not in self._stems:
@@ -100,15 +100,24 @@ class Project:
             self._by_name[os.path.basename(stem)].append(stem)
 
     def dependents(self, module: Module) -> list[Module]:
-        """Return the modules that may import one, unless they were returned for its name before."""
-        return self._importers.pop(os.path.basename(module.stem), [])
+        """Return the modules that may import one."""
+        return self._importers.get(module.stem, [])
+
+    def imported_by(self, module: Module) -> Iterator[str]:
+        """Yield the stem of each module and package that a module's imports may give it."""
+        for dotted, level, names in module.imported_modules:
+            for stem in self.find(module, dotted, level):
+                yield stem
+                yield from filter(None, (self.child(stem, name) for name in names))
+                for _ in range(0 if names else dotted.count(".")):  # `import a.b` binds `a`
+                    yield (stem := os.path.dirname(stem))
 
     @cached_property
     def _importers(self) -> dict[str, list[Module]]:
         importers = defaultdict(list)
         for module in self.modules.values():
-            for word in module.imported_words:
-                importers[word].append(module)
+            for stem in dict.fromkeys(self.imported_by(module)):
+                importers[stem].append(module)
         return importers
 
     def named(self, name: str) -> list[str]:

@@ -64,7 +64,7 @@ class Solver:
                     self._heap.call_from_outside(
                         value, Escape("returned", value.module, value.node)
                     )
-                else:
+                elif _has_instance_methods(value):
                     self._heap.lose(Escape("inspected"), Instance(value))
             self._take_in([])
 
@@ -133,3 +133,10 @@ class Solver:
         for name in sorted(unread.imported_words):
             for stem in self._project.named(name):
                 self._heap.graph.cell(Imported(stem)).watch(lambda m: self._heap.lose(escape, m))
+
+
+def _has_instance_methods(defined: Class) -> bool:
+    """Whether a class is more than a namespace of class methods and static methods."""
+    members = (member for cell in defined.scope.variables.all() for member in cell)
+    roles = {member.role for member in members if isinstance(member, Function)}
+    return bool(defined.node.bases) or not roles or not roles <= {"classmethod", "function"}

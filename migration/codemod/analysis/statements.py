@@ -6,12 +6,12 @@ import ast
 import builtins
 from collections.abc import Sequence
 
+from ..syntax import last_name
 from .calls import Calls
 from .deferred import EXECUTOR
 from .definitions import Definitions
 from .facts import Escape, Facts
 from .graph import Cell
-from .heap import last_name
 from .members import Members
 from .project import Module, Project
 from .scopes import Block

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from ..syntax import parse
 from .lines import restore_lines, unix_lines
-from .magics import Masks, expanded_names, mentioned_names, syntax_error
+from .magics import Masks, expanded_names, mentioned_names
 
 CELL_MAGIC = re.compile(r"\s*%%(?P<name>\w*)(?P<arguments>.*)\n")
 # Cell magics whose body runs in the notebook's own namespace.
@@ -43,13 +44,13 @@ class Cell:
             self._header += magic[0]
         body = body[len(self._header) :]
         self._plain = self.code = body
-        if syntax_error(body) is not None:
+        if parse(body).error is not None:
             # IPython takes the indentation of a cell's first line off all its lines.
             margin = re.search(r"(?m)^([ \t]*)\S", body)
             self._margin = margin[1] if margin else ""
             self._plain = re.sub(f"(?m)^{self._margin}", "", body)
             self.code = self._masks.apply(self._plain)
-            if error := syntax_error(self.code):
+            if error := parse(self.code).error:
                 self._hide(mentioned_names(body))
                 self.skipped = f"the cell does not parse: {error}"
                 return

@@ -53,6 +53,19 @@ def restore_lines(saved: str, old: str, new: str, margin: str = "") -> str:
     return "".join(result + saved_lines[done:])
 
 
+def origins(old: str, new: str) -> dict[int, int]:
+    """Return, for each line of the new text, the line of the old one that it stands for."""
+    found = {}
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    done = new_done = 0
+    end = Edit(len(old_lines), len(old_lines), len(new_lines), len(new_lines))
+    for edit in [*edits(old_lines, new_lines), end]:
+        for line in range(new_done + 1, edit.new_stop + 1):
+            found[line] = min(done + line - new_done, max(edit.stop, 1))
+        done, new_done = edit.stop, edit.new_stop
+    return found
+
+
 def edits(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> Iterator[Edit]:
     """Yield the edits that turn `old` into `new`, in order (patience diff)."""
     return _narrow(old, new, Edit(0, len(old), 0, len(new)), ANCHOR_ROUNDS)

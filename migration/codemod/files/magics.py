@@ -12,8 +12,9 @@ import ast
 import keyword
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterator
+
+from ..syntax import notebook_module, parse
 
 SHELL_LIKE = (
     "apt|apt-get|brew|cat|cd|conda|cp|curl|echo|env|git|load_ext|ls|mamba|matplotlib|mkdir|mv"
@@ -29,7 +30,11 @@ MAGIC_LINE = re.compile(
 )
 SHELL_COMMAND = re.compile(rf"!|%?(?:{SHELL_LIKE})\b")
 TIMER = re.compile(r"%(?:time|timeit|prun|memit)(?:[ \t]+-(?:[nrpls][ \t]*\w+|[a-zA-Z]))*[ \t]+")
-RUN = re.compile(r"%run[ \t]+(?:-\w[ \t]+)*[\"']?(?:\.{1,2}/)*([\w/]+)(?:\.py|\.ipynb)?(?![\w.-])")
+RUN = re.compile(
+    r"""%run[ \t]+(?:-\w[ \t]+)*["']?(?:\.{1,2}/)*(?P<folder>(?:\w+/)*)
+        (?:(?P<notebook>[^/"'\n]{1,200}?\.ipynb)|(?P<script>\w+)(?:\.py)?)(?![\w.-])""",
+    re.VERBOSE,
+)
 # Enough of Python's tokens to tell where a statement may start.
 TOKEN = re.compile(
     r"""\#.*
@@ -38,19 +43,6 @@ TOKEN = re.compile(
       | \\\n | [()\[\]{}\n]""",
     re.VERBOSE | re.MULTILINE,
 )
-
-
-def syntax_error(code: str) -> str | None:
-    """Return why `code` does not parse, if it does not."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about escapes in the user's strings
-            ast.parse(code)
-    except SyntaxError as error:
-        return error.msg[:200]
-    except (ValueError, RecursionError, MemoryError) as error:
-        return str(error)[:200] or "it is nested too deeply"
-    return None
 
 
 def mentioned_names(text: str) -> list[str]:
@@ -98,12 +90,12 @@ class Masks:
         timer = TIMER.match(command)
         if timer and not target and not line_ends:
             mask, statement = f"with {name}: ", command[timer.end() :]
-            if syntax_error(mask + statement) is None:
+            if parse(mask + statement).error is None:
                 self._timers[mask] = timer[0]
                 return mask + statement
-        script = RUN.match(command)
-        star_import = f"from {script[1].replace('/', '.')} import *  # {name}" if script else ""
-        if star_import and not target and not line_ends and syntax_error(star_import) is None:
+        run = RUN.match(command)
+        star_import = f"from {_module_of(run)} import *  # {name}" if run else ""
+        if star_import and not target and not line_ends and parse(star_import).error is None:
             mask = star_import
         else:
             is_shell = SHELL_COMMAND.match(command)
@@ -125,6 +117,10 @@ class Masks:
         return "\n".join(lines)
 
 
+def _module_of(run: re.Match[str]) -> str:
+    return run["folder"].replace("/", ".") + (run["script"] or notebook_module(run["notebook"]))
+
+
 def _magic_lines(text: str) -> Iterator[re.Match[str]]:
     """Yield the magics in `text`, passing over look-alikes inside strings and brackets."""
     position = depth = 0
@@ -142,4 +138,4 @@ def _magic_lines(text: str) -> Iterator[re.Match[str]]:
 
 
 def _is_python(line: str) -> bool:
-    return syntax_error(line) is None
+    return parse(line).error is None

@@ -8,8 +8,8 @@ import textwrap
 from collections.abc import Callable
 
 from ..analysis import Facts
-from ..analysis.heap import last_name
 from ..analysis.values import Box, Constant, Scalar, Value
+from ..syntax import last_name
 
 MOST_STEPS = 60  # of one string's computation, which may go round a loop
 MOST_TEXTS = 32

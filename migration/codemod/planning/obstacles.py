@@ -10,23 +10,15 @@ from pathlib import Path
 from .. import catalog
 from ..analysis import Facts
 from ..analysis.facts import Escape
-from ..analysis.heap import last_name
 from ..analysis.values import Place, Site
+from ..syntax import last_name
 from .handlers import read_class_names
 from .literals import argument
 from .reasons import Obstacle
 from .uses import Access, Call, Handover, Use
 
 METHODS = {
-    *(
-        "apply",
-        "invoke",
-        "ainvoke",
-        "batch",
-        "abatch",
-        "stream",
-        "astream",
-    ),
+    *("apply", "invoke", "ainvoke", "batch", "abatch", "stream", "astream"),
     *("with_config", "with_retry", "with_fallbacks", "with_listeners", "pick", "assign", "pipe"),
 }
 FIELDS = {
@@ -75,6 +67,8 @@ def _of_escape(escape: Escape) -> Obstacle:
         return Obstacle(
             "inspected", "it may be reached or tested in a way that is not followed", module, node
         )
+    if how == "patched":
+        return Obstacle("patched", "a test puts a mock in its place", module, node)
     if how == "returned":
         name = getattr(node, "name", "a lambda")
         return Obstacle(

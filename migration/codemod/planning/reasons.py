@@ -21,7 +21,7 @@ KEPT = {
     "failing-call": "That call raises an error today. Mend it first.",
     "streamed": "A builder would stream tokens, where it gave one dict. Use to_lcel() for that.",
     "traced": "A handler would see another name. Log with ChainLogger in its place.",
-    "patched": "A test replaces the class by its name. Pass the chain in instead.",
+    "patched": "A mock answers only to the old method names. Give the test a fake model instead.",
     "unread-file": "Make that file parse on this Python.",
     "not-selected": "A chain changes with all its uses. Migrate a path that holds them all.",
     "not-rewritable": "Move the call out of its f-string, or simplify the file.",

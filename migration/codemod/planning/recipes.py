@@ -10,7 +10,7 @@ from typing import Literal
 
 from .. import catalog
 from ..analysis import Facts
-from ..analysis.values import Chain, Class, External, Instance, Made, Site, Value
+from ..analysis.values import Chain, Class, External, Function, Instance, Made, Site, Value
 from .literals import argument, dict_keys, flag, is_spread
 from .reasons import Obstacle
 from .shapes import Shapes
@@ -21,6 +21,7 @@ OPTIONS = {
     "SequentialChain": {"chains", "input_variables", "output_variables", "return_all"},
 }
 WRITTEN_OUT = {"llm", "prompt", "template", "output_parser", "llm_kwargs", "chains"}
+PIPE_ORDER = ("prompt", "template", "llm", "llm_kwargs", "output_parser")
 THREAD_BOUND = re.compile(r"streamlit|sqlite3|threading\.local")
 
 
@@ -69,7 +70,7 @@ class Recipes:
         if "memory" in options or site.name == "ConversationChain":
             raise Obstacle("memory", "it has a memory")
         if site.name not in OPTIONS:
-            raise Obstacle("no-recipe", f"it is a {site.name}")
+            raise Obstacle("no-recipe", "plain LCEL has nothing like it")
         if is_spread(site.call) or len(site.call.args) > (2 if site.factory else 0):
             raise Obstacle("option", "its arguments cannot be read")
         for name, node in options.items():
@@ -92,6 +93,10 @@ class Recipes:
         models = facts.objects(llm) if llm else []
         if not models or any(isinstance(model, Class) for model in models):
             raise Obstacle("model", "it is given no model")
+        if sum(_has_effect(facts, word.value) for word in site.call.keywords) > 1:
+            written = [word.arg for word in site.call.keywords if word.arg in PIPE_ORDER]
+            if written != [name for name in PIPE_ORDER if name in written]:
+                raise Obstacle("option", "a pipe would evaluate its arguments in another order")
         model_options = {name for model in models for name in self._model_options(model)}
         if extra := site.options.get("llm_kwargs"):
             keys = dict_keys(facts, extra)
@@ -175,6 +180,18 @@ class Recipes:
 
 def is_keyword_name(name: str) -> bool:
     return name.isidentifier() and name.isascii() and not keyword.iskeyword(name) and name != "cls"
+
+
+def _has_effect(facts: Facts, node: ast.expr) -> bool:
+    """Whether an expression calls a function of the project that prints, logs or the like."""
+    calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
+    callees = (getattr(v, "function", v) for call in calls for v in facts.values(call.func))
+    return any(
+        isinstance(part, ast.Expr) and isinstance(part.value, ast.Call)
+        for callee in callees
+        if isinstance(callee, Function)
+        for part in ast.walk(callee.node)
+    )
 
 
 def _reads_text_only(parser: Value) -> bool:

@@ -25,6 +25,7 @@ class Imports:
         self._top_level = {
             node for node in tree.body if isinstance(node, (ast.Import, ast.ImportFrom))
         }
+        self._guarded = {part for node in nodes if isinstance(node, ast.Try) for part in node.body}
         self._used = _used_names(nodes)
         self._assigned = {name for node in nodes for name in _assigned_names(node)}
         self._present: dict[str, list[tuple[ImportStatement, Imported]]] = {}
@@ -77,11 +78,14 @@ class Imports:
         wanted = _used_names(nodes) | self._module.exported
         if self._module.path.name == "__init__.py":
             wanted |= self._present.keys()
-        for statement in twins.values():
+        for original, statement in twins.items():
             for name in imported(statement):
                 path = ".".join(filter(None, name[:2]))
                 is_replaced = name.bound in self._used or (
-                    name.name in catalog.KINDS and catalog.legacy_name(path)
+                    name.name in catalog.KINDS
+                    and catalog.legacy_name(path)
+                    and original not in self._guarded  # which tests whether LangChain is there
+                    and "noqa" not in text.of(statement) + text.after(statement)
                 )
                 is_ours = catalog.is_langchain(path) or re.search("chainkeep|Chain$", path)
                 if name.bound not in wanted and is_replaced and is_ours:

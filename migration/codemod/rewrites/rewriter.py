@@ -52,6 +52,8 @@ def rewrite(facts: Facts, module: Module, planned: Sequence[edits.Edit]) -> str:
     """Return the module's new text, or raise NotRewritable."""
     assert module.tree
     imports = Imports(facts, module, module.tree)
+    if not planned:
+        return imports.apply(module.text)
     try:
         tree = cst.parse_module(module.text)
         if tree.code != module.text:

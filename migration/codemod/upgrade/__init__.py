@@ -2,6 +2,6 @@
 
 from .notes import Note, Upgrade
 from .runner import upgrade
-from .table import canonical, kind
+from .table import canonical
 
-__all__ = ["Note", "Upgrade", "canonical", "kind", "upgrade"]
+__all__ = ["Note", "Upgrade", "canonical", "upgrade"]

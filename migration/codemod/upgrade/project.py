@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import re
-import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..syntax import parse
 from . import table
 from .classes import VERSION_1, Class, Classes
 from .file import File
@@ -47,7 +46,7 @@ class Project:
     def file(self, path: Path) -> File | None:
         """Return a file, or None if it does not parse."""
         if path not in self._files:
-            tree = parse(self.texts[path])
+            tree = parse(self.texts[path]).tree
             self._files[path] = File(path, self.texts[path], tree) if tree else None
         return self._files[path]
 
@@ -55,7 +54,7 @@ class Project:
     def classes(self) -> Classes:
         paths = (path for path, text in self.texts.items() if re.search(r"\bclass\s", text))
         files = filter(None, map(self.file, paths))
-        return Classes(files, lambda path: path in self.receivers.foreign_models)
+        return Classes(files, lambda path: self.receivers.is_foreign_model(path))
 
     @cached_property
     def receivers(self) -> Receivers:
@@ -105,12 +104,3 @@ class Project:
                 words = re.findall(r"\w+", text if names.startswith("*") else names)
                 taken.setdefault(module, set()).update(words)
         return taken
-
-
-def parse(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about escapes in the user's strings
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from ..syntax import last_name
 from .classes import PLAIN_KINDS, SHIM, VERSION_1, Class, Classes, kind_of
 
 
@@ -43,10 +44,6 @@ def moving_models(classes: Classes, target: str) -> set[Class]:
 def is_class_type(node: ast.AST) -> bool:
     """Tell whether `node` is `Type[...]`, which holds a class and no instance."""
     return isinstance(node, ast.Subscript) and last_name(node.value) in ("Type", "type")
-
-
-def last_name(node: ast.AST) -> str:
-    return str(getattr(node, "id", getattr(node, "attr", "")))
 
 
 def _held(annotation: ast.AST) -> Iterator[ast.expr]:

@@ -20,13 +20,14 @@ from ..analysis.values import (
     Made,
     Value,
 )
+from ..syntax import last_name
 from . import table
 from .file import canonical_path
-from .pydantic_models import last_name
 
 UNSEEN, OTHER = "unseen", "other"
 SORTS = ("chat", "llm", "model", "retriever", "tool")
 MODEL_WORDS = re.compile("Chat|LLM|Llm|AI")
+MODEL_ENDING = re.compile(r"\w(LLM|Chat|ChatModel)$")
 STAR_IMPORT = re.compile(r"(?m)^([ \t]*from (langchain[\w.]*) import )\*")
 
 
@@ -34,7 +35,8 @@ class Receivers:
     def __init__(self, texts: Mapping[Path, str], root: Path) -> None:
         self._facts = analyse({path: _without_stars(text) for path, text in texts.items()}, root)
         self._annotations = {found.annotated: found.names for found in self._facts.annotations}
-        self.foreign_models = self._facts.foreign_models()
+        self._foreign_models = self._facts.foreign_models()
+        self._model_modules = {path.rpartition(".")[0] for path in self._foreign_models}
         self._nodes: dict[Path, dict[object, ast.AST]] = {}
 
     def sorts(self, path: Path, node: ast.expr, method: str) -> set[str]:
@@ -49,6 +51,11 @@ class Receivers:
         sorts = {self._sort(value, method) for value in self._facts.objects(twin)} or {UNSEEN}
         declared = self._declared_sorts(twin, method) if UNSEEN in sorts else set()
         return (sorts - {UNSEEN}) | declared if declared else sorts
+
+    def is_foreign_model(self, path: str) -> bool:
+        """Tell whether an outside class is used as a model, or is the sibling of one that is."""
+        is_sibling = path.rpartition(".")[0] in self._model_modules and MODEL_ENDING.search(path)
+        return path in self._foreign_models or bool(is_sibling)
 
     def _declared_sorts(self, node: ast.AST, method: str) -> set[str]:
         """Return the sorts that the annotation of a parameter or of a field names."""
@@ -69,7 +76,7 @@ class Receivers:
         if isinstance(value, Instance):
             return self._sort_of_class(value.of, method)
         if isinstance(value, Foreign) or (isinstance(value, External) and method != "__call__"):
-            if value.dotted in self.foreign_models:
+            if self.is_foreign_model(value.dotted):
                 return "model"
             name = value.dotted.rpartition(".")[2]
             is_class = isinstance(value, Foreign) and name[:1].isupper()
@@ -87,7 +94,7 @@ class Receivers:
         if not isinstance(value, Class):
             return _stock_sort(value.dotted) if isinstance(value, External) else OTHER
         sort = next((s for s in map(_stock_sort, _paths(value.ancestry)) if s in SORTS), OTHER)
-        if sort == OTHER and not self.foreign_models.isdisjoint(_paths(value.ancestry)):
+        if sort == OTHER and any(map(self.is_foreign_model, _paths(value.ancestry))):
             sort = "model"
         overrides = any(isinstance(c, Class) and method in c.scope.bound for c in value.ancestry)
         # A retriever's override is renamed, so its callers change too.

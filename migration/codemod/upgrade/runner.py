@@ -6,11 +6,13 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from ..syntax import parse
 from . import requirements, table
 from .file import File
 from .notes import Note, Upgrade
-from .project import Project, parse
+from .project import Project
 from .rules import (
+    callback_managers,
     default_prompts,
     handler_arguments,
     imported_modules,
@@ -39,6 +41,7 @@ RULES = (
     model_validators,
     model_defaults,
     openai_options,
+    callback_managers,
     retriever_methods,
     handler_arguments,
     template_fields,
@@ -80,7 +83,7 @@ def _upgraded(file: File, project: Project) -> str:
         new = file.rewritten()
     except RecursionError:
         new = None
-    if new == file.text.source or (new is not None and parse(new)):
+    if new == file.text.source or (new is not None and parse(new).tree):
         return new
     message = (
         "the file is left as it was: its changes could not be made safely, so upgrade it by hand"

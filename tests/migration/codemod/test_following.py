@@ -1,5 +1,7 @@
 """A chain is followed to its uses, or else it is kept."""
 
+import json
+
 import pytest
 
 BUILD = "LLMChain(llm=llm, prompt=prompt)"
@@ -62,6 +64,10 @@ FOLLOWED = {
     "queue": "import collections\nq = collections.deque([BUILD])\nq.popleft().run('a')",
     "filter": "for c in filter(None, [BUILD, None]):\n    c.run('a')",
     "logged": "import logging\nc = BUILD\nlogging.getLogger().info('%s', c)\nc.run('a')",
+    "namespace class": "import lib\nlib.request().get('x')\nclass A:\n    @classmethod\n"
+    "    def get(cls):\n        return BUILD\nA.get().run('a')",
+    "registering method": "class R:\n    def add(self, f):\n        self.c = f()\nr = R()\n"
+    "@r.add\ndef g():\n    return BUILD\nr.c.run('a')",
     "class alias": "Step = LLMChain\nStep(llm=llm, prompt=prompt).run('a')",
 }
 
@@ -80,6 +86,7 @@ KEPT = {
         "BUILD.invoke('a', {'callbacks': [H()]})",
     ),
     "partial class": ("passed-on", "import functools\nfunctools.partial(BUILD, 'a')()"),
+    "partial constructor": ("passed-on", "import functools\nfunctools.partial(LLMChain, llm=llm)"),
     "strict model": (
         "passed-on",
         "import pydantic\nclass A(pydantic.BaseModel):\n    c: LLMChain\nA(c=BUILD)",
@@ -148,7 +155,8 @@ def test_a_name_is_what_was_last_assigned_to_it(convert):
 
 
 def test_a_class_of_the_same_name_is_not_a_legacy_chain(convert):
-    done = convert("from own import LLMChain\nLLMChain().run('a')\n", own="class LLMChain: ...")
+    code = "from own import LLMChain\nLLMChain().run('a')\n"
+    done = convert(code, header="", own="class LLMChain: ...")
     assert done.verdicts == []
     assert done.unchanged
 
@@ -173,6 +181,48 @@ def test_a_use_in_another_module_changes_too(convert, user):
     """
     others = {"pages/user": user, "relay": "from main import chain as c", "state": "chains = []"}
     assert ".invoke({" in convert(main, **others).texts["pages/user"]
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "mock.patch('main.chain')",
+        "mock.patch('main.build')",
+        "mock.patch.object(main, 'chain')",
+        "monkeypatch.setattr(main, 'build', stand_in)",
+    ],
+)
+def test_a_chain_that_a_test_mocks_is_kept(convert, patch):
+    code = f"def build():\n    return {BUILD}\nchain = build()\nchain.run('a')\n{BUILD}.run('b')\n"
+    done = convert(code, test_main=f"import main\nfrom unittest import mock\n{patch}")
+    assert done.verdicts == [("kept", "patched"), ("lcel", "exact")]
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "from shop import blog\nblog.run('a')",
+        "import os; import shop.other\nshop.blog.run('a')",
+    ],
+)
+def test_a_package_may_hand_on_a_chain_under_its_modules_name(convert, user):
+    blog = f"from langchain import LLMChain\nfrom main import llm, prompt\nblog = {BUILD}"
+    others = {"shop/__init__": "from .blog import blog", "shop/blog": blog, "shop/other": ""}
+    assert "blog.invoke({" in convert("", user=user, **others).texts["user"]
+
+
+@pytest.mark.parametrize("name", ["setup.ipynb", "01 set-up.ipynb"])
+def test_a_chain_is_followed_into_a_notebook_that_runs_its_own(convert, tmp_path, name):
+    notebooks = {
+        name: ["from langchain import LLMChain\nfrom main import llm, prompt", f"c = {BUILD}"],
+        "use.ipynb": [f'%run "./{name}"', "c.run('a')"],
+    }
+    for title, sources in notebooks.items():
+        cells = [{"cell_type": "code", "source": source} for source in sources]
+        (tmp_path / title).write_text(json.dumps({"cells": cells}))
+    convert("")
+    cells = json.loads((tmp_path / "use.ipynb").read_text())["cells"]
+    assert [cell["source"] for cell in cells] == [f'%run "./{name}"', "c.invoke({'topic': 'a'})"]
 
 
 def test_a_use_is_found_where_the_import_path_is_set_outside_the_code(convert):

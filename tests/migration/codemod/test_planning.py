@@ -1,12 +1,10 @@
 """Plain LCEL is planned only where it is exact, and faults are reported."""
 
-import ast
 import re
 
 import pytest
 
 from chainkeep.migration import builders
-from chainkeep.migration.codemod.analysis import analyse
 from chainkeep.migration.codemod.catalog import KINDS
 from chainkeep.migration.codemod.planning import ADVICE
 from support.lines import ROOT
@@ -38,6 +36,12 @@ NEEDS_BUILDER = {
         "from langchain.llms import OpenAI\nllm = OpenAI(callbacks=[])\nprint(BUILD('a'))",
     ),
     "dumped result": ("result", "import yaml\nyaml.safe_dump(BUILD('a'))"),
+    "class of the result": ("result", "print(BUILD('a').__class__)"),
+    "order of arguments": (
+        "option",
+        "def told(x):\n    print(x)\n    return x\ndef write():\n    print()\n    return prompt\n"
+        "LLMChain(llm=told(llm), prompt=write())",
+    ),
     "loaded inputs": ("inputs", "import json\nBUILD.run(json.loads(input()))"),
     "method with keywords": ("inputs", "f = BUILD.run\nf(topic='a')"),
     "method for unseen code": ("inputs", "import lib\nlib.serve(BUILD.run)"),
@@ -124,16 +128,3 @@ def test_every_builder_that_is_named_exists():
 def test_every_reason_is_documented():
     documented = re.findall(r"`([a-z-]+)`", (ROOT / "docs" / "migrate.md").read_text())
     assert set(ADVICE) <= set(documented)
-
-
-def test_models_and_retrievers_are_told_from_other_values(tmp_path):
-    text = """
-from langchain.chat_models import ChatOpenAI
-import store, sklearn
-model, retriever, other = ChatOpenAI(), store.load().as_retriever(), sklearn.Model()
-(model, retriever, other, model or other)
-"""
-    facts = analyse({tmp_path / "a.py": text}, tmp_path)
-    nodes = facts.tree(tmp_path / "a.py").body[-1].value.elts
-    assert [ast.unparse(node) for node in nodes if facts.is_model(node)] == ["model"]
-    assert [ast.unparse(node) for node in nodes if facts.is_retriever(node)] == ["retriever"]

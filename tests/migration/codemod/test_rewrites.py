@@ -135,6 +135,18 @@ def test_an_import_that_another_module_takes_stays(convert):
     assert "import LLMChain" in done.texts["main"]
 
 
+def test_a_legacy_class_that_is_never_used_is_no_longer_imported(convert):
+    kept = """
+        from langchain.chains import TransformChain  # noqa: F401
+        try:
+            from langchain.chains import RetrievalQA
+        except ImportError:
+            raise SystemExit("install langchain")
+    """
+    done = convert(kept, header="from langchain import LLMChain, PromptTemplate")
+    assert done.texts["main"] == "from langchain import PromptTemplate" + textwrap.dedent(kept)
+
+
 def test_a_name_that_is_taken_is_imported_as_another(convert):
     done = convert("Conversation = 1\nConversationChain(llm=llm)\n")
     assert "import Conversation as LcelConversation" in done.texts["main"]

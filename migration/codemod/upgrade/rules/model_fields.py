@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from ...syntax import last_name
 from ..classes import Class, pydantic_name
 from ..file import File
 from ..project import Project
-from ..pydantic_models import last_name
 
 LITERALS = {
     ast.JoinedStr: "str",

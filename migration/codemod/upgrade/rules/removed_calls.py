@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from ...syntax import last_name
 from ..file import File
 from ..invocation import adapt_arguments
 from ..project import Project
-from ..pydantic_models import last_name
 
 MODELS = {"chat", "llm", "model"}
 # The sorts of object that lost each method.

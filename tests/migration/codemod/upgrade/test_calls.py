@@ -40,6 +40,7 @@ def search(query): ...
         ("db.as_retriever().get_relevant_documents(query=q)", "db.as_retriever().invoke(q)"),
         ("await found.aget_relevant_documents(q)", "await found.ainvoke(q)"),
         ("map(llm, xs), map(len, xs)", "map(llm.invoke, xs), map(len, xs)"),
+        ("OpenAI(callback_manager = m)", "OpenAI(callbacks = m)"),
         ("search('x')", "search.run('x')"),
         ("def f(m: ChatOpenAI): m.predict(x)", "def f(m: ChatOpenAI): m.invoke(x).content"),
     ],
@@ -53,6 +54,7 @@ def test_rewrites(before, after, upgraded):
     "code",
     [
         "def f(llm): return llm(x)",
+        "import llama_index\nllama_index.Index(callback_manager=m)",
         "import sklearn\nllm = sklearn.Pipeline(); llm.predict(x), llm(x)",
         "class Own(OpenAI):\n    def predict(self, x): ...\nOwn().predict(x)",
         "class Own:\n    def get_relevant_documents(self, q): ...\nOwn().get_relevant_documents(q)",
@@ -85,6 +87,23 @@ def test_an_outside_class_is_a_model_if_it_is_used_as_one(upgraded):
     """)
     assert "delay: int = 1" in new
     assert 'Engine().invoke("a"), Slow().invoke("b"), Scorer()("c"), Scorer().predict("d")' in new
+
+
+def test_an_outside_model_may_be_bound_and_may_have_siblings(upgraded):
+    new = upgraded("""
+        from langchain.memory import ConversationSummaryMemory
+        from other import TeamChat
+        from vendor import ChatSession, Engine, HouseChat
+        ConversationSummaryMemory(llm=Engine().bind(n=1))
+        Engine()("a"), HouseChat()(m), ChatSession()(m), TeamChat()(m)
+    """)
+    assert 'Engine().invoke("a"), HouseChat().invoke(m), ChatSession()(m), TeamChat()(m)' in new
+
+
+def test_a_manager_beside_other_callbacks_is_reported(upgraded):
+    code = HEAD + "OpenAI(callback_manager=m, callbacks=c)"
+    assert upgraded(code) == code
+    assert upgraded.codes == ["model-option"]
 
 
 def test_a_model_is_followed_from_another_file(upgraded):
