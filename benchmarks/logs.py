@@ -66,7 +66,7 @@ def added_time(steps, invoke, folder):
     # Both write to a file, a line at a time.
     with open(folder / "console.txt", "w", buffering=1) as out, contextlib.redirect_stdout(out):
         jobs = job(), job(ChainLogger(folder / "run.jsonl")), job(ConsoleCallbackHandler())
-        bare, ours, theirs = best_times(*jobs, rounds=100)
+        bare, ours, theirs = best_times(*jobs, rounds=60)
     measure = f"Time that logging adds, five {steps}"
     return Ratio(measure, "ConsoleCallbackHandler", ours - bare, theirs - bare, 0.5)
 
@@ -79,7 +79,7 @@ def start_up(log):
         job("-m", "chainkeep.cli", "--help"),
         job("-m", "chainkeep.cli", "logs", "show", str(log)),
         job("-c", f"from {STOCK} import LLMChain"),
-        rounds=4,
+        rounds=3,
     )
     yield Ratio("`chainkeep --help`", "importing stock LLMChain", usage, stock, 0.25)
     yield Ratio("`logs show` on a small file", "importing stock LLMChain", show, stock, 0.25)
@@ -104,5 +104,5 @@ def stats(log):
             for line in lines:
                 json.loads(line)
 
-    times = best_times(lambda: summarize(LogFile(log)), parse, rounds=2)
+    times = best_times(lambda: summarize(LogFile(log)), parse, rounds=1)
     return Ratio("`logs stats` on a million events", "`json.loads` of each line", *times, 2)

@@ -68,7 +68,7 @@ class ValueWriter:
                 key: REDACTED if isinstance(item, str) and item in self.stowaways else item
                 for key, item in value.items()
             }
-        if self._is_plain(value):
+        if type(value) is not list and self._is_plain(value):  # a list may have been logged before
             return value
         room = [TEXT_LIMIT]
         if not isinstance(value, dict):
@@ -85,20 +85,21 @@ class ValueWriter:
         return converted
 
     def _is_plain(self, value: Any) -> bool:
-        """Whether this is a short text, or a few of them by name, that can be logged as it is."""
+        """Whether this is a short text, or a few of them, that can be logged as it is."""
         if self._redact is not None:
             return False
-        if type(value) is not dict or len(value) > _WIDE:
+        kind = type(value)
+        if kind not in (dict, list) or len(value) > _WIDE:
             texts: Any = (value,)
         else:
-            texts = (*value, *value.values())
+            texts = (*value, *value.values()) if kind is dict else value
         harmless = self.secrets.harmless
         for text in texts:
             if not isinstance(text, str):
                 return False
             if text not in harmless and (len(text) > _LONG or self.secrets.scrub(text) != text):
                 return False
-        return isinstance(value, str) or not any(map(secrecy, value))
+        return kind is not dict or not any(map(secrecy, value))
 
     def _once(self, value: Any, room: list[int], repeat: bool) -> Any:
         if isinstance(value, str):
