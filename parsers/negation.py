@@ -20,7 +20,7 @@ _HEADING_REFUSES = re.compile(
     rf"""(?: (?:{_NOT})
             (?: (?:\s+\w+){{0,2}}?
                 \s+(?:use|choose|pick|select|route|send|go|say|answer|reply|output|return|be)\b
-                (?:\s+\w+){{0,4}}
+                (?!\s+the\s+(?:question|request|input)\b(?!\s+to\b)) (?:\s+\w+){{0,4}}
               | \s+(?:this|that)(?:\s+\w+)? )?
           | {_REJECTS} (?:\s+\w+)? (?:\s+(?:is|would\s+be))?
           | {_EXCEPTS} | (?:{_CHINESE_NOT})\w{{0,4}}
@@ -29,6 +29,16 @@ _HEADING_REFUSES = re.compile(
 )
 _OPEN_CLAUSE = re.compile(r"[^\n:：]*\w[ *`\[{]*\Z")
 _NEGATIVE = re.compile(f"{_NOT} | {_REJECTS} | {_EXCEPTS} | {_CHINESE_NOT}", _FLAGS)
+# Joined to a sentence by one of these words, a statement is discussed and not given.
+_DISCUSSED_BEFORE = re.compile(
+    r"\b(?:against|between|like|versus|vs\.?|either|or|whether|if|unless)[ *`\[{]*\Z", _FLAGS
+)
+_DISCUSSED_AFTER = re.compile(
+    r"""[ }\]`*,]* (?: (?:and|or|but|versus|vs|unless|only\s+if)\b(?![ `]*\{)
+      | (?:is|was|would|could|might|does|did)(?:n['’]t)?\b(?!\s+(?:that|this|there|you)\b)
+        (?!(?:\s+be)?\s+(?:my|(?:the\s+)?(?:answer|best|correct|right|route|result))\b) )""",
+    _FLAGS,
+)
 _DISOWNS = re.compile(
     r"""[\s}\]`*]* (?:[?？]|~~)
     | [\s}\]`*.,(—<-]* (?:(?:no|wait|sorry|oops|actually|but)\b[\s,.!]*){0,3}
@@ -66,7 +76,11 @@ _WEIGHING = re.compile(r"\b(?:could|might|may|first|but|or)\b | 可能", _FLAGS)
 
 def is_taken_back(statement: Statement, route: str, names: Names) -> bool:
     before, after = _FENCE.sub("", statement.before), _FENCE.sub("", statement.after)
-    if _DISOWNS.match(after) or _refuses(before, route, names):
+    if before.strip() and (_DISCUSSED_BEFORE.search(before) or _refuses(before, route, names)):
+        return True
+    if after.strip() and (
+        _DISOWNS.match(after) or (statement.braced and _DISCUSSED_AFTER.match(after))
+    ):
         return True
     return bool(names.mentioned(f"{before}\n{after}")) and (
         _concludes_otherwise(before, route, names) or _corrects(after, route, names)

@@ -142,8 +142,8 @@ def _reader(parser: Any, names: Collection[str] | None) -> RouteParser:
         for name in ("default_destination", "next_inputs_type", "next_inputs_inner_key")
         if parser is not None
     }
-    names = getattr(parser, "destinations", None) if names is None else names
-    reader: RouteParser = unvalidated(RouteParser, destinations=names and tuple(names), **options)
+    known = getattr(parser, "destinations", None) if names is None else tuple(names)
+    reader: RouteParser = unvalidated(RouteParser, destinations=known, **options)
     return reader
 
 

@@ -55,7 +55,8 @@ def brief_prompt(described: Mapping[str, str], input_key: str, *, rated: bool) -
     form += ', "confidence": <0 to 1>}' if rated else "}"
     listing = _as_text(_listing(list(described.items())))
     template = BRIEF_PROMPT.format(destinations=listing, input_key=input_key, form=_as_text(form))
-    return PromptTemplate.from_template(template, output_parser=RouteParser(next_inputs_type=None))
+    parser = RouteParser(described, next_inputs_type=None)
+    return PromptTemplate.from_template(template, output_parser=parser)
 
 
 def with_default(described: Mapping[str, str]) -> dict[str, str]:
@@ -71,7 +72,11 @@ def structured(llm: Any, names: Sequence[str], *, rated: bool) -> Runnable[Any, 
     }
     schema = {"title": "route", "description": "Where the request goes.", "type": "object"}
     schema_with_fields = {**schema, "properties": fields, "required": list(fields)}
-    bound: Runnable[Any, Any] = llm.with_structured_output(schema_with_fields, include_raw=True)
+    try:
+        bound: Runnable[Any, Any] = llm.with_structured_output(schema_with_fields, include_raw=True)
+    except NotImplementedError as error:
+        problem = f"{type(llm).__name__} has no structured output. Leave out structured=True."
+        raise TypeError(problem) from error
     # LLMChain binds `stop` to the first part, and on 0.2 the structured model refuses it.
     return RunnablePassthrough() | bound | reply_as_text
 

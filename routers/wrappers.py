@@ -10,6 +10,7 @@ from langchain_core.prompts import BasePromptTemplate
 from ..chains import ConversationChain, LLMChain
 from ..chains import _compat as stock
 from ..chains._compat import Chain
+from ..chains.contract.error import quoted
 from ..chains.runnable import fitted
 from ..chains.steps import Step, adopt
 from ..chains.steps.routes import Routes
@@ -118,6 +119,8 @@ class MultiPromptChain(Wrapper, stock.MultiPromptChain):
             structured: Use the model's `with_structured_output`.
             **kwargs: The other fields, such as `rules` and `min_confidence`.
         """
+        if not routes:
+            raise ValueError("from_routes needs at least one route.")
         for name, route in routes.items():
             is_pair = isinstance(route, (tuple, list)) and len(route) == 2
             if not (is_pair and isinstance(route[0], str)):
@@ -151,4 +154,8 @@ class MultiPromptChain(Wrapper, stock.MultiPromptChain):
 def _request_key(chains: Sequence[Any]) -> str:
     each = [set(adopt(chain, checked=True).needs) for chain in chains]
     shared = set.intersection(*each) if each else set()
+    if len(shared) > 1 and "input" not in shared:
+        raise ValueError(
+            f"All routes read {quoted(sorted(shared))}. Name the request's key with input_key."
+        )
     return shared.pop() if len(shared) == 1 else "input"

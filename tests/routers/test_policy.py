@@ -286,3 +286,24 @@ def test_a_transport_error_is_not_retried(kit, invoke):
     with pytest.raises(ConnectionError):
         invoke(kit.switch(kit.router(ConnectionError(), "a"), silent_errors=True), "hi")
     assert len(kit.router_llm.prompts) == 1
+
+
+def test_a_switch_with_no_routes_takes_its_default(invoke):
+    kit = Kit()
+    router, default = kit.router("DEFAULT"), kit.ask("{input}")
+    invoke(MultiPromptChain(router_chain=router, destination_chains={}, default_chain=default), "x")
+    assert kit.llm.prompts == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("routes", "options", "problem"),
+    [
+        ({}, {}, "at least one route"),
+        ({"a": (Kit().ask("{q}"), "all")}, {}, "must be a pair"),
+        ({"a": ("all", Kit().ask("{q} {lang}"))}, {}, "'lang', 'q'.*input_key"),
+        ({"a": ("all", Kit().ask("{q}"))}, {"structured": True}, "no structured output"),
+    ],
+)
+def test_from_routes_names_what_is_wrong_with_its_arguments(routes, options, problem):
+    with pytest.raises((TypeError, ValueError), match=problem):
+        MultiPromptChain.from_routes(FakeLLM(), routes, **options)
