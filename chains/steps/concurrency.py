@@ -151,9 +151,5 @@ def _on_own_thread(work: Callable[[], Coroutine[Any, Any, T]]) -> futures.Future
 async def pause(seconds: float, run: Run) -> None:
     """Wait, but not beyond the deadline, nor once the scope is stopped."""
     scope = SCOPE.get() or Scope(run.where)
-    seconds = max(0, min(seconds, scope.seconds_left))
-    if run.is_async:
-        await asyncio.sleep(seconds)
-    else:
-        scope.sleep(seconds)
+    await run.sleep(max(0, min(seconds, scope.seconds_left)), scope)
     scope.check()

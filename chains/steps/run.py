@@ -23,7 +23,7 @@ from ..contract import ContractError
 from ..contract.error import sentence
 from ..contract.shape import path_to, top_level
 from .scope import SCOPE, Scope, abandoned, unrestricted
-from .waiting import uninterrupted
+from .waiting import sleep, uninterrupted
 
 if TYPE_CHECKING:
     from .base import Step
@@ -195,6 +195,9 @@ class Run(Place):
                 await self.announce("step.compensated", step=run.where)
             finally:
                 RUNNING.reset(running)
+
+    async def sleep(self, seconds: float, scope: Scope) -> None:
+        await sleep(seconds, scope, is_async=self.is_async)
 
     async def call(self, owner: Any, method: str, *args: Any, **kwargs: Any) -> Any:
         """Call `method`, or in an async run its twin that starts with "a"."""

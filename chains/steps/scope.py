@@ -20,7 +20,7 @@ from langchain_core.tracers.context import register_configure_hook
 SCOPE: ContextVar[Scope | None] = ContextVar("chainkeep_scope", default=None)
 register_configure_hook(SCOPE, inheritable=False)
 
-_changed = threading.Condition()  # guards every count, and wakes those who wait to retry
+_counting = threading.Lock()
 
 
 class BudgetExceeded(RuntimeError):
@@ -50,6 +50,7 @@ class Scope(BaseCallbackHandler):
         self.owner, self.deadline, self.max_calls, self.clock = owner, deadline, max_calls, clock
         self.calls = 0
         self.stopped: Exception | None = None
+        self.sleepers: set[Callable[[], object]] = set()  # each wakes one that waits to retry
         self.abandoned = False  # nobody waits for its work any more
         outer = SCOPE.get()
         self.outers: tuple[Scope, ...] = (outer, *outer.outers) if outer else ()
@@ -71,9 +72,9 @@ class Scope(BaseCallbackHandler):
             SCOPE.reset(token)
 
     def stop(self, error: Exception) -> None:
-        with _changed:
-            self.stopped = self.stopped or error
-            _changed.notify_all()
+        self.stopped = self.stopped or error
+        for wake in list(self.sleepers):
+            wake()
 
     def check(self) -> None:
         """Raise if nothing more may start here."""
@@ -88,7 +89,7 @@ class Scope(BaseCallbackHandler):
 
     def spend(self, calls: int = 1) -> None:
         """Count model calls against every budget, or raise and count none."""
-        with _changed:
+        with _counting:
             for scope in self.lineage:
                 if scope.calls + calls > scope.max_calls:
                     problem = f"needs more model calls than its max_model_calls={scope.max_calls}."
@@ -104,10 +105,17 @@ class Scope(BaseCallbackHandler):
     def seconds_left(self) -> float:
         return min(scope.deadline - scope.clock() for scope in self.lineage)
 
-    def sleep(self, seconds: float) -> None:
-        """Sleep, but no longer than until the scope is stopped."""
-        with _changed:
-            _changed.wait_for(lambda: any(scope.stopped for scope in self.lineage), seconds)
+    @contextmanager
+    def waking(self, wake: Callable[[], object]) -> Iterator[None]:
+        """Have `wake` called, from any thread, if this scope is stopped meanwhile."""
+        try:
+            for scope in self.lineage:
+                scope.sleepers.add(wake)
+            self.check()
+            yield
+        finally:
+            for scope in self.lineage:
+                scope.sleepers.discard(wake)
 
     def on_llm_start(self, *args: Any, **kwargs: Any) -> None:
         self.check()

@@ -1,12 +1,13 @@
-"""How an async run ends work without leaving any of it behind."""
+"""How a run waits, and ends work without leaving any of it behind."""
 
 from __future__ import annotations
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Collection
 from typing import Any, Callable, TypeVar
 
-from .scope import abandoned
+from .scope import Scope, abandoned
 
 T = TypeVar("T")
 
@@ -29,6 +30,21 @@ async def uninterrupted(work: Awaitable[T]) -> T:
         await asyncio.gather(task, return_exceptions=True)
         raise
     return task.result()
+
+
+async def sleep(seconds: float, scope: Scope, *, is_async: bool) -> None:
+    """Sleep, but no longer than until `scope` is stopped."""
+    if not is_async:
+        stopped = threading.Event()
+        with scope.waking(stopped.set):
+            stopped.wait(seconds)
+        return
+    sleeping = asyncio.ensure_future(asyncio.sleep(seconds))
+    try:
+        with scope.waking(lambda: sleeping.get_loop().call_soon_threadsafe(sleeping.cancel)):
+            await asyncio.wait([sleeping])
+    finally:
+        await cancel([sleeping])
 
 
 async def off_the_loop(function: Callable[[Any], T], argument: Any) -> T:

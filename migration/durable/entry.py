@@ -12,7 +12,7 @@ from ..lcel import to_lcel
 if TYPE_CHECKING:
     from langgraph.graph.state import CompiledStateGraph
 
-    from .temporal import TemporalChain
+    from .temporal.chain import TemporalChain
 
 
 def to_langgraph(chain: Any, checkpointer: Any = None) -> CompiledStateGraph[Any]:
@@ -22,9 +22,9 @@ def to_langgraph(chain: Any, checkpointer: Any = None) -> CompiledStateGraph[Any
     resumes a run, and `invoke(Command(resume=True), config)` answers an Approval.
     """
     _require("to_langgraph", "langgraph", "langgraph.graph")
-    from .layout import Layout
+    from .graph.compiled import compiled
 
-    return Layout(_as_step(chain), checkpointer, is_top=True).graph  # type: ignore[no-any-return]
+    return compiled(_as_step(chain), checkpointer)  # type: ignore[no-any-return]
 
 
 def to_temporal(
@@ -36,7 +36,7 @@ def to_temporal(
     has not finished it in `step_timeout`.
     """
     _require("to_temporal", "temporal", "temporalio", "langgraph.checkpoint")
-    from .temporal import TemporalChain
+    from .temporal.chain import TemporalChain
 
     return TemporalChain(_as_step(chain), name, step_timeout, heartbeat_timeout)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...chains.steps import Run, Step, Values, checks, memory
-from .state import UNDO
 
 
 def places_of(run: Run) -> list[str]:
@@ -59,15 +58,8 @@ def is_divisible(step: Step) -> bool:
     return step.kind not in ("model", "transform", "router", "other")
 
 
-def undo_records(run: Run) -> Values:
-    """Return the compensations that `run` owes, in a form that a checkpoint can hold."""
-    records = {}
-    for owed in run.undo:
-        if root_of(owed.run).caller is not root_of(run).caller:
-            problem = (
-                "calls a chain with a compensation from its own code, where it is not durable."
-            )
-            raise run.violation([], problem, "Make that chain a step of its own.")
-        places = places_of(owed.run)
-        records[UNDO + "/".join(places)] = {"places": places, "values": owed.values}
-    return records
+def require_durable_undo(run: Run) -> None:
+    """Refuse a compensation that another process could not find by its place."""
+    if any(root_of(undo.run).caller is not root_of(run).caller for undo in run.undo):
+        problem = "calls a chain with a compensation from its own code, where it is not durable."
+        raise run.violation([], problem, "Make that chain a step of its own.")

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import threading
+from operator import itemgetter
 
 import pytest
 from langchain_core.runnables import RunnableLambda
 
 from chainkeep.chains import (
     Approval,
+    ConditionalChain,
     MapChain,
     ParallelChain,
     StepPolicy,
@@ -82,6 +84,28 @@ def test_a_key_that_code_reads_without_declaring_it_is_waited_for(engine):
     assert engine(chain, {"x": 1})["seen"] == ["1", 3]
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        itemgetter("a"),
+        lambda v: itemgetter("a")(v),
+        lambda v: v["x"] and any(v.get(k) for k in "a"),
+    ],
+)
+def test_a_condition_whose_reads_cannot_be_seen_waits_for_every_earlier_step(condition):
+    branch = ConditionalChain(condition=condition, then=code("x", "b", str), defaults={"b": None})
+    assert row("x", code("x", "a", str), branch, max_concurrency=2).invoke({"x": 1})["b"] == "1"
+
+
+def test_a_condition_that_names_its_keys_runs_beside_other_steps():
+    crowd = Crowd(2)
+    branch = ConditionalChain(
+        condition=lambda v: v["x"], then=code("x", "b", crowd), defaults={"b": 0}
+    )
+    row("x", code("x", "a", crowd), branch, max_concurrency=2).invoke({"x": 1})
+    assert crowd.most == 2
+
+
 def test_no_step_overtakes_an_approval():
     done = []
     chain = row("x", Approval(ask=fail(EOFError())), code("x", "y", done.append), max_concurrency=2)
@@ -113,7 +137,7 @@ def test_a_failed_branch_stops_the_others_and_leaves_nothing_running(way, next_c
     other = {
         "step": row("x", other, ask(llm, "{slow}", "more")),
         "own code": other,
-        "retry": StepPolicy(chain=other, max_retries=3, backoff=1000),
+        "retry": StepPolicy(chain=other, max_retries=3, backoff=1000, compensate=id),
         "item": MapChain(chain=other, input_key="x"),
     }[next_call]
     failing = code("x", "bad", lambda x: started.wait(PATIENCE) and 1 / 0)
@@ -122,6 +146,20 @@ def test_a_failed_branch_stops_the_others_and_leaves_nothing_running(way, next_c
         run_on(way, ParallelChain(chains=[other, failing]), {"x": [1, 2]})
     assert (llm.prompts, len(ended)) == ([], 1)
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_failed_branch_ends_anothers_wait_to_retry(way):
+    llm = FakeLLM([OSError()])
+    patient = StepPolicy(chain=ask(llm, "{x}", "a"), max_retries=1, backoff=PATIENCE, compensate=id)
+
+    def failing(x):
+        wait_until(lambda: any(scope.sleepers for scope in SCOPE.get().lineage))
+        raise KeyError
+
+    with pytest.raises(KeyError):
+        run_on(way, ParallelChain(chains=[patient, code("x", "b", failing)]), {"x": 1})
+    assert llm.prompts == ["1"]
 
 
 @pytest.mark.parametrize("ending", ["failure", "cancellation"])

@@ -1,5 +1,6 @@
 """Timeouts, retries, fallbacks, compensation, limits and idempotency keys."""
 
+import asyncio
 import threading
 import time
 
@@ -18,10 +19,15 @@ from chainkeep.chains import (
     idempotency_key,
 )
 from support import stock
-from support.flows import PATIENCE, ask, code, events, fail, row, wait_until
+from support.flows import GRAPHS, PATIENCE, ask, code, events, fail, row, run_on, wait_until
 from support.models import FakeChat, FakeLLM
 
 X = {"x": "x"}
+
+
+async def hang(inputs):
+    await asyncio.sleep(PATIENCE)
+    return "too late"
 
 
 def test_a_named_error_is_retried_with_growing_waits(engine, tmp_path):
@@ -84,6 +90,20 @@ def test_compensations_run_latest_first_when_a_later_step_fails(engine, tmp_path
         engine(chain, {"x": [1, 2]}, [ChainLogger(tmp_path / "log")])
     assert undone == [("seat", "2"), ("seat", "1"), ("flight", "[1, 2]"), ("hotel", "[1, 2]")]
     assert len(events(tmp_path / "log", "step.compensated")) == 4
+
+
+@pytest.mark.parametrize("limit", ["timeout", "deadline"])
+@pytest.mark.parametrize("way", ["async chain", GRAPHS[1]])
+def test_what_was_done_before_a_run_was_cut_short_is_compensated(way, limit):
+    undone = []
+    steps = row("x", undoable("a", undone), as_chain(RunnableLambda(hang), ["x"], ["y"]))
+    chain = {
+        "timeout": StepPolicy(chain=steps, timeout=1),
+        "deadline": RunLimits(chain=StepPolicy(chain=steps), deadline=1),
+    }[limit]
+    with pytest.raises(TimeoutError):
+        run_on(way, chain, X)
+    assert undone == [("a", "x")]
 
 
 def test_nothing_is_compensated_in_a_run_that_succeeds(engine):
@@ -183,6 +203,13 @@ def test_a_deadline_ends_a_wait_and_is_followed_by_compensation(engine):
     assert (len(llm.prompts), undone) == (1, [("a", "x")])
 
 
+@pytest.mark.parametrize("way", ["async chain", GRAPHS[1]])
+def test_a_deadline_cancels_async_work(way):
+    chain = RunLimits(chain=as_chain(RunnableLambda(hang), ["x"], ["y"]), deadline=0.2)
+    with pytest.raises(TimeoutError, match="passed its deadline"):
+        run_on(way, chain, X)
+
+
 def test_a_key_is_the_same_for_retries_and_differs_for_all_else(engine):
     seen = []
 
@@ -197,6 +224,15 @@ def test_a_key_is_the_same_for_retries_and_differs_for_all_else(engine):
     for _ in range(2):
         engine(chain, {"x": [0, 0]})
     assert (len(seen), len(set(seen))) == (16, 8)
+
+
+def test_a_step_that_has_been_compensated_gets_a_new_key(engine):
+    booked, told, llm = [], [], FakeLLM([OSError(), OSError(), "fine"])
+    book = code("x", "a", lambda x: booked.append(idempotency_key()))
+    tell = code("x", "b", lambda x: told.append(idempotency_key()))
+    attempt = row("x", StepPolicy(chain=book, compensate=id), tell, ask(llm, "{x}", "c"))
+    engine(StepPolicy(chain=attempt, max_retries=2, backoff=0), X)
+    assert (len(set(booked)), len(set(told))) == (3, 1)
 
 
 def test_chains_that_a_step_calls_get_keys_of_their_own():

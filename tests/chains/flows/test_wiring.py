@@ -55,6 +55,9 @@ BAD_OPTIONS = {
     "timeout must be a number of seconds": lambda: StepPolicy(chain=a, timeout=float("nan")),
     "needs a deadline, max_model_calls": lambda: RunLimits(chain=a),
     "default must be True or False": lambda: Approval(default="no"),
+    "chains must be a list or a mapping": lambda: ParallelChain(chains=a),
+    "must map answers to chains": lambda: ConditionalChain(condition=bool, branches=[a]),
+    "only plain keys": lambda: Approval(message="Pay {order.total}?"),
     "must be a chain or a runnable": lambda: StepPolicy(chain=print),
 }
 

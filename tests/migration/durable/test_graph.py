@@ -15,7 +15,9 @@ from chainkeep.chains import (
     ParallelChain,
     RunLimits,
     StepPolicy,
+    idempotency_key,
 )
+from chainkeep.chains._compat import interrupt_id
 from chainkeep.migration import to_langgraph
 from chainkeep.routers import MultiPromptChain
 from support import stock
@@ -156,6 +158,86 @@ def test_after_the_deadline_the_default_stands_unless_refused(
     assert graph.invoke(given, config) == {"x": "x", "approved": approved}
 
 
+def asked(result):
+    return sorted(pause.value["message"] for pause in result.get("__interrupt__", ()))
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_an_answer_is_never_taken_for_a_later_request(container):
+    first, second = (Approval(message=key, output_key=key) for key in ("first", "second"))
+    chain = row("x", first, ask(FakeLLM([OSError(), "fine"]), "{x}", "a"), second)
+    graph, config = saved_graph(CONTAINERS[container](chain)), thread()
+    graph.invoke({"x": ["x"]}, config)
+    with pytest.raises(OSError):
+        graph.invoke(Command(resume=True), config)
+    for given in (Command(resume=True), None, None):
+        assert asked(graph.invoke(given, config)) == ["second"]
+
+
+def test_one_of_several_requests_must_be_named():
+    graph, config = saved_graph(MapChain(chain=Approval(message="{n}"))), thread()
+    pauses = graph.invoke({"items": [1, 2]}, config)["__interrupt__"]
+    ids = {pause.value["message"]: interrupt_id(pause) for pause in pauses}
+    with pytest.raises(ValueError, match="2 requests wait"):
+        graph.invoke(Command(resume=True), config)
+    assert asked(graph.invoke(Command(resume={ids["2"]: True}), config)) == ["1"]
+    assert graph.invoke(Command(resume=False), config)["results"] == [False, True]
+
+
+def test_what_was_approved_in_a_retry_is_what_goes_on():
+    draft, flaky = FakeLLM(["old", "new"]), FakeLLM([OSError(), "fine"])
+    steps = [ask(draft, "{x}", "a"), ask(flaky, "{a}", "b"), Approval(message="{a}")]
+    chain = StepPolicy(chain=row("x", *steps, code("a", "sent", str)), max_retries=1, backoff=0)
+    graph, config = saved_graph(chain), thread()
+    assert asked(graph.invoke(X, config)) == ["new"]
+    assert graph.invoke(Command(resume=True), config)["sent"] == "new"
+
+
+def test_a_fallback_that_pauses_does_not_have_the_attempts_made_again():
+    llm = FakeLLM([OSError()])
+    judge = ask(llm, "{x}", "approved")
+    chain = StepPolicy(chain=judge, max_retries=1, backoff=0, fallback=Approval())
+    graph, config = saved_graph(chain), thread()
+    graph.invoke(X, config)
+    assert (graph.invoke(Command(resume=True), config)["approved"], len(llm.prompts)) == (True, 2)
+
+
+def test_a_run_that_fails_before_it_owes_a_compensation_can_be_resumed():
+    undone, llm = [], FakeLLM([OSError(), "fine"])
+    book = StepPolicy(chain=code("a", "b", str), compensate=undone.append)
+    graph, config = saved_graph(row("x", ask(llm, "{x}", "a"), book)), thread()
+    with pytest.raises(OSError):
+        graph.invoke(X, config)
+    assert (graph.invoke(None, config)["b"], undone) == ("fine", [])
+
+
+def test_a_compensated_steps_new_key_lasts_across_a_pause():
+    keys, llm = [], FakeLLM([OSError(), "fine"])
+    book = StepPolicy(chain=code("x", "a", lambda x: keys.append(idempotency_key())), compensate=id)
+    attempt = row("x", Approval(), book, ask(llm, "{x}", "b"))
+    graph, config = saved_graph(StepPolicy(chain=attempt, max_retries=1, backoff=0)), thread()
+    for given in (X, Command(resume=True), Command(resume=True)):
+        graph.invoke(given, config)
+    assert len(keys) == len(set(keys)) == 2
+
+
+def test_a_chain_with_other_steps_cannot_resume_a_run():
+    graph, config = saved_graph(row("x", Approval(), code("x", "y", str))), thread()
+    graph.invoke(X, config)
+    changed = row("x", Approval(output_key="ok"), code("x", "y", str))
+    with pytest.raises(ValueError, match="a chain with other steps"):
+        to_langgraph(changed, graph.checkpointer).invoke(Command(resume=True), config)
+    reworded = row("x", Approval(message="Sure?"), code("x", "y", str.upper))
+    assert (
+        to_langgraph(reworded, graph.checkpointer).invoke(Command(resume=True), config)["y"] == "X"
+    )
+
+
+def test_a_saved_run_needs_a_name():
+    with pytest.raises(ValueError, match="thread_id"):
+        saved_graph(Approval()).invoke(X)
+
+
 def test_each_round_is_approved_anew():
     chain = LoopChain(chain=Approval(), until=lambda v: v["approved"], iteration_key="round")
     graph, config = saved_graph(chain), thread()
@@ -187,11 +269,13 @@ def test_without_a_checkpointer_an_approval_asks_its_function():
         to_langgraph(Approval()).invoke(X)
 
 
-def test_a_budget_lasts_across_a_pause():
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_a_budget_lasts_across_a_pause(container):
     llm = FakeLLM()
     steps = row("x", ask(llm, "{x}", "a"), Approval(), ask(llm, "{x}", "b"), ask(llm, "{x}", "c"))
-    graph, config = saved_graph(RunLimits(chain=steps, max_model_calls=2)), thread()
-    graph.invoke(X, config)
+    chain = RunLimits(chain=CONTAINERS[container](steps), max_model_calls=2)
+    graph, config = saved_graph(chain), thread()
+    graph.invoke({"x": ["x"]}, config)
     with pytest.raises(BudgetExceeded):
         graph.invoke(Command(resume=True), config)
     assert len(llm.prompts) == 2

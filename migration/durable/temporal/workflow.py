@@ -18,15 +18,15 @@ from langchain_core.callbacks import CallbackManager
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError
 
-from ...callbacks.events import announce
-from ...chains.contract.error import listed
-from ...chains.steps import Run, Step, Values
-from ...chains.steps.run import with_loggers
-from ...chains.steps.scope import SCOPE, Halt, Scope
+from ....callbacks.events import announce
+from ....chains.contract.error import listed
+from ....chains.steps import Run, Step, Values
+from ....chains.steps.run import with_loggers
+from ....chains.steps.scope import SCOPE, Halt, Scope
+from ..errors import revived
+from ..positions import arrive, has_frame, is_divisible, places_of, root_of
 from .activities import failure
-from .errors import revived
 from .payloads import packed, unpacked
-from .positions import arrive, has_frame, is_divisible, places_of
 
 
 class WorkflowRun(Run):
@@ -38,6 +38,9 @@ class WorkflowRun(Run):
         run = super().below(child, place)
         run.step = workflow.instance().execution.directed(run.step)
         return run
+
+    async def sleep(self, seconds: float, scope: Scope) -> None:
+        await asyncio.sleep(seconds)  # here a scope that is stopped also cancels its tasks
 
     async def announce(self, event: str, **fields: Any) -> None:
         if not workflow.unsafe.is_replaying():
@@ -55,6 +58,7 @@ class Execution:
 
     async def run(self, inputs: Any) -> Any:
         root = WorkflowRun(self.directed(self.step), {}, is_async=True)
+        root.seed = workflow.info().first_execution_run_id
         try:
             return packed(await root.perform(unpacked(inputs)))
         except Exception as error:  # or Temporal would take it for a bug, and wait for a fix
@@ -89,7 +93,8 @@ class Execution:
                 "where": run.where,
                 "places": places_of(run),
                 "values": packed(values),
-                "seed": workflow.info().first_execution_run_id,
+                "seed": root_of(run).seed,
+                "undone": run.undone,
                 "calls_left": None if scope.calls_left == math.inf else scope.calls_left,
             }
             summary = run.where if job == "perform" else f"{run.where}: {job}"

@@ -11,10 +11,10 @@ from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.worker import Worker
 
-from ...chains.flows.base import require_number
-from ...chains.steps import Step, Values
+from ....chains.flows.base import require_number
+from ....chains.steps import Step, Values
+from ..errors import revived
 from .activities import serve
-from .errors import revived
 from .payloads import packed, unpacked
 from .workflow import Execution
 

@@ -13,13 +13,13 @@ from langchain_core.callbacks import AsyncCallbackManager
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from ...chains.steps import Run, Step, Values
-from ...chains.steps.run import with_loggers
-from ...chains.steps.scope import Halt, Scope
-from ...chains.steps.waiting import cancel
-from .errors import described
+from ....chains.steps import Run, Step, Values
+from ....chains.steps.run import with_loggers
+from ....chains.steps.scope import Halt, Scope
+from ....chains.steps.waiting import cancel
+from ..errors import described
+from ..positions import arrive, require_durable_undo, run_at
 from .payloads import packed, unpacked
-from .positions import arrive, run_at, undo_records
 
 
 async def serve(step: Step, callbacks: Any, order: Values) -> Values:
@@ -54,7 +54,7 @@ class _Spent(Exception):
 async def _within(scope: Scope, step: Step, callbacks: Any, order: Values) -> Any:
     with scope.entered():
         try:
-            async with opened(step, callbacks, order["seed"]) as root:
+            async with _opened(step, callbacks, order) as root:
                 return await _do(run_at(root, order["places"]), order["job"], order["values"])
         except Halt as halt:
             raise _Spent("the run's budget of model calls is spent") from halt
@@ -65,7 +65,7 @@ async def _do(run: Run, job: str, values: Any) -> Any:
     if job == "perform":
         run.manager = None
         outputs = await run.perform(values)
-        undo_records(run)  # refuses a compensation that the workflow could not find again
+        require_durable_undo(run)
         return outputs
     if job == "arrive":
         return await arrive(values, run)
@@ -75,12 +75,12 @@ async def _do(run: Run, job: str, values: Any) -> Any:
 
 
 @asynccontextmanager
-async def opened(step: Step, callbacks: Any, seed: str) -> AsyncIterator[Run]:
+async def _opened(step: Step, callbacks: Any, order: Values) -> AsyncIterator[Run]:
     """Open a run for the chain as a whole, for this activity's events to belong to."""
     manager = AsyncCallbackManager.configure(with_loggers(callbacks, step.callbacks))
     started = await manager.on_chain_start(None, {}, name=step.run_name)
     root = Run(step, {"callbacks": started.get_child()}, is_async=True)
-    root.manager, root.seed = started, seed
+    root.manager, root.seed, root.undone = started, order["seed"], order["undone"]
     try:
         yield root
     except BaseException as error:

@@ -4,29 +4,32 @@ from __future__ import annotations
 
 import asyncio
 import copy
+import math
 import time
 from collections.abc import Awaitable
-from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any, Callable
 
 from langchain_core.callbacks import AsyncCallbackManagerForChainRun, CallbackManagerForChainRun
 from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
 
-from ...callbacks.failures import is_pause
-from ...chains._compat import graph_saves_before_each_step
-from ...chains.steps import Run, Values, finish
-from ...chains.steps.scope import Halt, Scope
-from .errors import described
-from .positions import part_run
-from .state import FAILURE, RECORDS, SEED, merged, recording
+from ....callbacks.failures import is_pause
+from ....chains._compat import graph_saves_before_each_step
+from ....chains.steps import Run, Values, finish
+from ....chains.steps.scope import SCOPE, Halt, Scope
+from ..errors import described, revived
+from ..positions import part_run
+from .compensation import owed
+from .state import CALLS, FAILURE, RECORDS, SEED, UNDO, UNDONE, higher, merged, recording
 
 if TYPE_CHECKING:
-    from .pieces import Piece
+    from .piece import Piece
 
 CALL = "__chainkeep_call"  # LangGraph saves no key of a config that starts like this
 LONGEST_SAVE = 10  # seconds
 
-Action = Callable[["Moment"], Awaitable["Values | None"]]
+Action = Callable[["Moment"], Awaitable[Values]]
 
 
 class Call:
@@ -36,6 +39,8 @@ class Call:
         self.outer = outer  # for a subgraph, the run that it stands for
         self.shared = shared or {}  # for a map's items, what all of them are given
         self.scope = Scope(title)
+        self.undone = outer.undone if outer else {}
+        self.undo: Values = {}  # the records of what is owed, in case the call is cut short
         self.saved: set[str] = set()
         self.limits: dict[str, Scope] = {}
         self.errors: list[BaseException] = []
@@ -58,8 +63,13 @@ class Moment:
             self.known["run", piece] = run
         return self.known["run", piece]  # type: ignore[no-any-return]
 
+    def failure(self) -> BaseException:
+        """Return the error that ended the run: the very one, if it was raised in this call."""
+        return self.call.errors[0] if self.call.errors else revived(self.records[FAILURE])
+
     def _first_run(self, piece: Piece) -> Run:
         run = Run(piece.step, self.config, is_async=self.is_async)
+        run.undone = self.call.undone
         run.manager, run.seed = self._manager(), self.records.get(SEED, "")
         if (twin := self.call.outer) and twin.parent:
             for name in ("place", "only_outputs", "takes_bare_value", "wants", "memories"):
@@ -89,30 +99,51 @@ class Node(Runnable[Values, Any]):
     async def ainvoke(
         self, input: Values, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Any:
-        return await self._act(Moment(input, config, is_async=True))
+        token = var_child_runnable_config.set(config)  # before Python 3.11, LangGraph cannot
+        try:
+            return await self._act(Moment(input, config, is_async=True))
+        finally:
+            var_child_runnable_config.reset(token)
 
     async def _act(self, now: Moment) -> Values | None:
         await _until_saved(now, self.piece.layout.root)
         if self.is_last:
-            return await self.action(now)
+            return await self._counted(now)
         if FAILURE in now.records:
             return None
         try:
-            with ExitStack() as scopes:
-                scopes.enter_context(now.call.scope.entered())
-                limits = self.piece.enter_limits(now, scopes)
-                update = await self.action(now) or {}
+            with now.call.scope.entered():
+                return await self.piece.within_limits(now, partial(self._counted, now))
         except (Exception, Halt) as error:
             if is_pause(error):
                 raise
             cause = error.error if isinstance(error, Halt) else error
             now.call.errors.append(error)
             now.call.scope.stop(cause)
-            if not self.piece.layout.compensates:
-                raise
+            if not (owed(now.records) or self.piece.may_hide_undo()):
+                raise  # with nothing to compensate, the run can be resumed
             return recording(FAILURE, described(cause))
-        spent = {f"{name} {self.name}": scope.calls for name, scope in limits.items()}
-        return merged(update, {RECORDS: spent})
+
+    async def _counted(self, now: Moment) -> Values:
+        """Act, with the counts of model calls and compensations carried on from earlier calls."""
+        scopes = (SCOPE.get() or now.call.scope).lineage
+        budgets = [scope for scope in scopes if scope.max_calls < math.inf]
+        for scope in budgets:
+            if (spent := now.records.get(CALLS, {}).get(scope.owner, 0)) > scope.calls:
+                scope.calls = spent
+        now.call.undone.update(higher(now.records.get(UNDONE, {}), now.call.undone))
+        now.call.undo.update(owed(now.records))
+        update = await self.action(now)
+        counts = {
+            CALLS: {scope.owner: scope.calls for scope in budgets},
+            UNDONE: {**now.call.undone},
+        }
+        if RECORDS in update and update[RECORDS] is None:  # the run is over
+            return update
+        now.call.undo.update(
+            {k: v for k, v in update.get(RECORDS, {}).items() if k.startswith(UNDO)}
+        )
+        return merged(update, {RECORDS: {name: each for name, each in counts.items() if each}})
 
 
 async def _until_saved(now: Moment, root: Piece) -> None:
