@@ -78,12 +78,15 @@ class Step(Declared, Runnable[Any, Values]):
     reads_overrides: ClassVar[Sequence[str]] = ()
     # A container's methods that call the user's code, which Temporal runs as activities.
     effects: ClassVar[Sequence[str]] = ()
+    # A field of the user's subclass must not hide these: a step's attributes that are no fields.
+    _reserved: ClassVar[frozenset[str]] = frozenset()
 
     source = None  # the live chain that this step is standing in for
     origin = ""  # the name of the class that it was made from
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        cls._reserved = frozenset(dir(cls)) - cls._fields
         adoption.STEP_CLASSES.update(dict.fromkeys(vars(cls).get("replaces", ()), cls))
 
     def _built(self) -> None:
@@ -99,9 +102,8 @@ class Step(Declared, Runnable[Any, Values]):
         step = cls.__new__(cls)
         vars(step).update(vars(chain))
         if not isinstance(chain, Step):
-            for name in vars(chain).keys() - cls._fields:
-                if hasattr(cls, name):  # a subclass's own field, which would hide what a step has
-                    del vars(step)[name]
+            for name in cls._reserved.intersection(vars(chain)):
+                del vars(step)[name]
             step.source, step.origin = chain, type(chain).__name__
         return step
 
@@ -194,7 +196,7 @@ class Step(Declared, Runnable[Any, Values]):
     def run_name(self) -> str:
         if self.source is not None:
             return self.name or self.origin
-        if self.verbose and self.replaces:  # so that it prints what it always printed
+        if self.verbose and vars(type(self)).get("replaces"):  # to print what it always printed
             return self.name or self.origin or self.replaces[0].rpartition(".")[2]
         return self.name or type(self).__name__
 
