@@ -56,7 +56,9 @@ class Wrapper(Mixin):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "_step_class" in vars(cls):
-            ancestor(cls)  # notes the methods now, so that a later patch, such as a mock, shows
+            # Note the methods now, so that a later patch, such as a test's mock, is noticed.
+            for known in (cls, *cls.__bases__):
+                ancestor(known)
 
     def __init__(self, **fields: Any) -> None:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 from operator import attrgetter
 from types import FunctionType
@@ -18,27 +19,31 @@ _RUNNABLE_METHODS = ("invoke", "ainvoke", "batch", "abatch", "stream", "astream"
 _NO_PART_OF_A_RUN = {"_chain_type", "save", "dict", "model_dump", "model_post_init", "contract"}
 
 
+class Methods:
+    """Some methods of a class as they once were, so that an override or a patch shows."""
+
+    def __init__(self, cls: type, names: Iterable[str]) -> None:
+        self.names = frozenset(names)
+        self._read = attrgetter(*self.names)
+        self._noted = self._read(cls)
+
+    def are_in(self, cls: type) -> bool:
+        return bool(self._read(cls) == self._noted)
+
+    def changed_in(self, cls: type) -> set[str]:
+        pairs = zip(self.names, self._noted, self._read(cls))
+        return {name for name, then, now in pairs if then != now}
+
+
 class Ancestor(NamedTuple):
     """A stock class or wrapper whose behaviour we know, with the methods that give it."""
 
     base: type
-    names: tuple[str, ...]
-    methods_of: attrgetter[tuple[Any, ...]]
-    methods: tuple[Any, ...]
-    stock: Ancestor | None  # for a wrapper, the class that it extends, where patches may land too
-
-    @property
-    def step_class(self) -> type[Step]:
-        return _step_class(self.base)
-
-    def is_intact(self, cls: type) -> bool:
-        stock = self.stock
-        return self.methods_of(cls) == self.methods and (not stock or stock.is_intact(stock.base))
-
-    def changed(self, cls: type) -> set[str]:
-        pairs = zip(self.names, self.methods, self.methods_of(cls))
-        names = {name for name, then, now in pairs if then != now}
-        return names | self.stock.changed(self.stock.base) if self.stock else names
+    step_class: type[Step]
+    methods: Methods
+    # A wrapper hides these methods of the stock class, where a patch may land all the same.
+    stock: type
+    hidden: Methods | None
 
 
 def adopt(child: Any, checked: bool) -> Step:
@@ -55,17 +60,22 @@ def adopt(child: Any, checked: bool) -> Step:
 
 def step_class_for(chain: Any) -> type[Step] | None:
     """Return the step that behaves as `chain` does, unless a subclass or a patch changed that."""
-    known = ancestor_of(chain)
-    if known and known.is_intact(type(chain)) and vars(chain).keys().isdisjoint(known.names):
-        return known.step_class
-    return None
+    if (known := ancestor_of(chain)) is None:
+        return None
+    is_intact = (
+        known.methods.are_in(type(chain))
+        and known.methods.names.isdisjoint(vars(chain))
+        and (known.hidden is None or known.hidden.are_in(known.stock))
+    )
+    return known.step_class if is_intact else None
 
 
 def overridden(chain: Any, converting: bool = False) -> list[str]:
     """Return the methods in which `chain` differs from the nearest class that we know."""
     if (known := ancestor_of(chain, converting)) is None:
         return []
-    return sorted(known.changed(type(chain)) | (vars(chain).keys() & known.names))
+    changed = known.methods.changed_in(type(chain)) | known.methods.names.intersection(vars(chain))
+    return sorted(changed | known.hidden.changed_in(known.stock) if known.hidden else changed)
 
 
 def ancestor_of(chain: object, converting: bool = False) -> Ancestor | None:
@@ -79,7 +89,7 @@ def ancestor(cls: type, converting: bool = False) -> Ancestor | None:
         path = legacy_path(base)
         step_class = vars(base).get("_step_class") or STEP_CLASSES.get(path or "")
         if step_class and (converting or step_class.stands_in):
-            return _describe(base)
+            return _describe(base, step_class)
         if path and "_call" in vars(base):
             return None  # a stock class with behaviour of its own, such as an agent
     return None
@@ -89,12 +99,8 @@ def is_ours(cls: type) -> bool:
     return cls.__module__.startswith("chainkeep.")
 
 
-def _step_class(cls: type) -> type[Step]:
-    return vars(cls).get("_step_class") or STEP_CLASSES[legacy_path(cls) or ""]
-
-
 @lru_cache(maxsize=1024)
-def _describe(cls: Any) -> Ancestor:
+def _describe(cls: type, step_class: type[Step]) -> Ancestor:
     defined = {
         name
         for base in cls.__mro__
@@ -104,10 +110,12 @@ def _describe(cls: Any) -> Ancestor:
         and (name == "__call__" or not name.startswith("__"))
         and hasattr(cls, name)
     }
-    free = {*_NO_PART_OF_A_RUN, *_step_class(cls).reads_overrides}
-    names = tuple(sorted(defined.union(_RUNNABLE_METHODS) - free))
-    stock = ancestor(next(filter(legacy_path, cls.__mro__)), True) if is_ours(cls) else None
-    return Ancestor(cls, names, attrgetter(*names), attrgetter(*names)(cls), stock)
+    names = defined.union(_RUNNABLE_METHODS) - {*_NO_PART_OF_A_RUN, *step_class.reads_overrides}
+    stock = next(filter(legacy_path, cls.__mro__))
+    hidden = [n for n in names if hasattr(stock, n) and getattr(stock, n) is not getattr(cls, n)]
+    return Ancestor(
+        cls, step_class, Methods(cls, names), stock, Methods(stock, hidden) if hidden else None
+    )
 
 
 # Imported late, since both are steps and every step imports this module.

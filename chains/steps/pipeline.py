@@ -9,9 +9,10 @@ from langchain_core.utils.input import get_color_mapping
 
 from ..contract.order import upstream, waits
 from ..contract.shape import Kind
-from . import checks
+from . import adoption, checks
 from .base import Step
 from .concurrency import together
+from .opaque import Opaque
 from .run import Place, Run, Values, Want
 from .streaming import stripping
 
@@ -71,8 +72,10 @@ class Pipeline(Row):
     def foresee(self, known: Values, place: Place) -> None:
         known = {**checks.admit(known, place), **dict.fromkeys(self.memory_keys, checks.LATER)}
         for name, chain in self.parts():
-            step = self.adopt(chain)
-            step.foresee(known, Place(step, place, name))
+            step = chain
+            if not (_only_needs_keys(chain) and known.keys() >= set(chain.input_keys)):
+                step = self.adopt(chain)
+                step.foresee(known, Place(step, place, name))
             known.update(dict.fromkeys(step.output_keys, checks.LATER))
 
     async def work(self, inputs: Values, run: Run) -> Values:
@@ -170,7 +173,9 @@ class SimplePipeline(Row):
 
     def part_run(self, place: str, run: Run) -> Run:
         below = run.below(self.part(place), place)
-        below.takes_bare_value, below.tag = True, place.replace(" ", "_")
+        below.tag = place.replace(" ", "_")
+        # A wrapper cannot tell that it is inside stock's container, so there it guards its keys.
+        below.takes_bare_value = self.checked or isinstance(below.step, Opaque)
         if run.wants and place == f"step {len(self.chains)}":
             below.wants = [self._renamed(want, below.step.output_keys[0]) for want in run.wants]
         return below
@@ -181,6 +186,13 @@ class SimplePipeline(Row):
     def _renamed(self, want: Want, key: str) -> Want:
         sink = stripping(want.sink) if want.sink and self.strip_outputs else want.sink
         return Want(key, want.review, sink)
+
+
+def _only_needs_keys(chain: Any) -> bool:
+    """Whether nothing but a missing key can be foreseen, which saves adopting most steps."""
+    known = adoption.ancestor_of(chain)
+    is_leaf = known is not None and known.step_class.kind in ("model", "transform")
+    return is_leaf and chain.memory is None and not vars(chain).get("input_model")
 
 
 def keep_completed(error: Exception, outputs: Values) -> None:

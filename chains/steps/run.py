@@ -9,6 +9,7 @@ import time
 import uuid
 from collections.abc import Awaitable, Coroutine, Mapping, Sequence
 from contextvars import ContextVar
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Callable, NamedTuple, TypeVar
 
 from langchain_core.callbacks import AsyncCallbackManager, CallbackManager
@@ -248,10 +249,11 @@ class Run(Place):
         if parent is None:
             inherited, config = self.config.get("callbacks"), self.config
         else:
-            inherited, config = parent.callbacks(self.tag), {}
             has_own = step.callbacks or step.verbose or step.tags or step.metadata
-            if inherited and not (has_own or parent.is_heard):
-                return inherited  # `configure` would find nothing new, and is slow
+            if parent.manager and not (has_own or parent.is_heard):
+                # `configure` would find nothing new, and is slow.
+                return parent.callbacks(self.tag) if self.tag else parent._unheard_callbacks
+            inherited, config = parent.callbacks(self.tag), {}
         return (AsyncCallbackManager if self.is_async else CallbackManager).configure(
             with_loggers(inherited, step.callbacks),
             step.callbacks,
@@ -261,6 +263,10 @@ class Run(Place):
             config.get("metadata"),
             step.metadata,
         )
+
+    @cached_property
+    def _unheard_callbacks(self) -> Any:
+        return self.callbacks()  # with no handlers, one manager serves every child
 
     def _serialized(self, handlers: Sequence[Any]) -> Any:
         """Describe the chain as 0.1 does. That is most of stock's overhead, so only on demand."""

@@ -35,8 +35,12 @@ def run(args: argparse.Namespace) -> int:
         log = Path(folder, "demo.jsonl")
         converted = to_lcel(chain)
         chain.callbacks = [ChainLogger(log), outcome]
-        # This is the only run that reaches the model: the LCEL version is given its replies.
-        report = compare(chain, converted, [{"ticket": args.ticket.strip()}])
+        try:
+            # This is the only run that reaches the model: the LCEL version is given its replies.
+            report = compare(chain, converted, [{"ticket": args.ticket.strip()}])
+        except ValueError:  # it refuses to compare a run that never reached the model
+            if outcome.error is None:
+                raise
         if isinstance(outcome.error, ContractError) and "ticket" in outcome.error.keys:
             raise UsageError(printable(str(outcome.error)))
 
