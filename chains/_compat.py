@@ -17,10 +17,10 @@ HISTORY_KEEPS_EMPTY_MESSAGES = LINE < (0, 2)
 
 if TYPE_CHECKING or LINE >= (0, 3):
     from pydantic import BaseModel as ChainModel
-    from pydantic import create_model
+    from pydantic import Field, create_model
 else:
     from langchain_core.pydantic_v1 import BaseModel as ChainModel
-    from langchain_core.pydantic_v1 import create_model
+    from langchain_core.pydantic_v1 import Field, create_model
 
 if TYPE_CHECKING:
     from langchain_classic.chains.base import Chain
@@ -96,7 +96,10 @@ def schema_of_keys(title: str, keys: list[str]) -> Any:
         from langchain_core.utils.pydantic import create_model_v2
 
         return create_model_v2(title, field_definitions=dict.fromkeys(keys, (Any, None)))
-    fields: dict[str, Any] = dict.fromkeys(keys, (Any, None))
+    fields: dict[str, Any] = {}
+    for key in keys:
+        is_reserved = hasattr(ChainModel, key) or key.startswith("_")  # as "schema" is
+        fields[f"key_{key}" if is_reserved else key] = (Any, Field(None, alias=key))
     return create_model(title, **fields)
 
 
