@@ -47,6 +47,7 @@ class Limits(Flow):
     def scope(self, started: float, run: Run) -> Scope:
         return Scope(
             run.where,
+            position=run.position,
             deadline=started + (self.deadline or math.inf),
             max_calls=math.inf if self.max_model_calls is None else self.max_model_calls,
             clock=run.clock,

@@ -43,11 +43,13 @@ class Scope(BaseCallbackHandler):
         self,
         owner: str,
         *,
+        position: str = "",
         deadline: float = math.inf,
         max_calls: float = math.inf,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.owner, self.deadline, self.max_calls, self.clock = owner, deadline, max_calls, clock
+        self.position = position  # under which a durable run saves its count
         self.calls = 0
         self.stopped: Exception | None = None
         self.sleepers: set[Callable[[], object]] = set()  # each wakes one that waits to retry

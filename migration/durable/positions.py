@@ -4,11 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...chains.contract.shape import Shape, step_label
 from ...chains.steps import Run, Step, Values, checks, memory
 
 
 def places_of(run: Run) -> list[str]:
     return [*places_of(run.parent), run.place] if run.parent else []
+
+
+def stable_label(step: Step | Shape) -> str:
+    """Unlike `label`, the same in every process: stock's `return_all` lists keys from a set."""
+    outputs = step.outputs if isinstance(step, Shape) else step.output_keys
+    return step_label(step.name, sorted(outputs), step.title)
 
 
 def root_of(run: Run) -> Run:

@@ -17,7 +17,7 @@ from .containers import Choice, Cycle, Fork, Limited, Relay, Renamed, Row
 from .layout import NO_LIMIT, Layout
 from .nodes import CALL, Call
 from .piece import Piece
-from .resuming import addressed, require_structure, structure_of
+from .resuming import addressed, ignore_bare_answers, may_ask_twice, require_structure, structure_of
 from .state import beginning
 from .writers import Attempts, Pause, Whole
 
@@ -43,7 +43,14 @@ def piece_for(step: Step) -> type[Piece]:
 
 def compiled(step: Step, checkpointer: Any) -> Any:
     builder = Layout(step, piece_for).builder
-    structure = structure_of(step, builder)
+    shape = step.shape()
+    structure, needs_ids = structure_of(shape, builder), may_ask_twice(shape)
+
+    def configured(graph: Any, config: Any, options: Values) -> Any:
+        config = _with_defaults(graph, step, config, options)
+        if needs_ids:
+            ignore_bare_answers(config["configurable"])
+        return config
 
     def first_update(given: Any) -> Any:
         if _resumes(given):
@@ -59,7 +66,7 @@ def compiled(step: Step, checkpointer: Any) -> Any:
         # Every way to call a graph goes through one of these two.
 
         def stream(self, input: Any, config: Any = None, **options: Any) -> Any:
-            config = _with_defaults(self, step, config, options)
+            config = configured(self, config, options)
             if checkpointer and _resumes(input):
                 input = resumption(input, self.get_state(config))
             return super().stream(first_update(input), config, **options)
@@ -67,7 +74,7 @@ def compiled(step: Step, checkpointer: Any) -> Any:
         async def astream(
             self, input: Any, config: Any = None, **options: Any
         ) -> AsyncIterator[Any]:
-            config = _with_defaults(self, step, config, options)
+            config = configured(self, config, options)
             if checkpointer and _resumes(input):
                 input = resumption(input, await self.aget_state(config))
             chunks: Any = super().astream(first_update(input), config, **options)
@@ -83,7 +90,7 @@ def compiled(step: Step, checkpointer: Any) -> Any:
         def get_output_schema(self, config: Any = None) -> Any:
             return step.get_output_schema(config)
 
-    graph = builder.compile(checkpointer, name=step.run_name)
+    graph = builder.compile(checkpointer, name=step.name or step.title)
     graph.__class__ = ChainGraph  # `compile` takes no class
     return graph
 

@@ -92,7 +92,7 @@ class Choice(Piece):
     """A ConditionalChain or a router's switch."""
 
     def wire_inside(self, after: After) -> After:
-        layout, label = self.layout, self.step.label
+        layout, label = self.layout, self.label
         self.node = layout.add(f"choose {label}", self, self._select, after)
         paths = self.step.paths()
         self.parts = {place: self.part(place) for place, each in paths.items() if each is not None}
@@ -122,7 +122,7 @@ class Choice(Piece):
 
 class Cycle(Piece):
     def wire_inside(self, after: After) -> After:
-        layout, label = self.layout, self.step.label
+        layout, label = self.layout, self.label
         self.node = layout.add(f"round of {label}", self, self._begin_round, after)
         self.body = self.part("each round")
         test = layout.add(f"test {label}", self, self._test, self.body.wire([self.node]))
@@ -173,7 +173,7 @@ class Renamed(Piece):
 
 class Limited(Piece):
     def wire_inside(self, after: After) -> After:
-        self.node = self.layout.add(f"limits of {self.step.label}", self, self._start, after)
+        self.node = self.layout.add(f"limits of {self.label}", self, self._start, after)
         self.body = self.part("chain")
         return self.body.wire([self.node])
 

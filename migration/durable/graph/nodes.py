@@ -129,13 +129,13 @@ class Node(Runnable[Values, Any]):
         scopes = (SCOPE.get() or now.call.scope).lineage
         budgets = [scope for scope in scopes if scope.max_calls < math.inf]
         for scope in budgets:
-            if (spent := now.records.get(CALLS, {}).get(scope.owner, 0)) > scope.calls:
+            if (spent := now.records.get(CALLS, {}).get(scope.position, 0)) > scope.calls:
                 scope.calls = spent
         now.call.undone.update(higher(now.records.get(UNDONE, {}), now.call.undone))
         now.call.undo.update(owed(now.records))
         update = await self.action(now)
         counts = {
-            CALLS: {scope.owner: scope.calls for scope in budgets},
+            CALLS: {scope.position: scope.calls for scope in budgets},
             UNDONE: {**now.call.undone},
         }
         if RECORDS in update and update[RECORDS] is None:  # the run is over

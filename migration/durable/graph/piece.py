@@ -10,7 +10,7 @@ from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, Callable
 
 from ....chains.steps import Values
-from ..positions import arrive, has_frame
+from ..positions import arrive, has_frame, stable_label
 from .nodes import Moment
 from .state import recording
 
@@ -26,7 +26,7 @@ class Piece:
 
     def __init__(self, step: Any, layout: Layout, outer: Piece | None, place: str) -> None:
         self.step, self.layout, self.outer, self._place = step, layout, outer, place
-        self.is_framed = has_frame(step)
+        self.label, self.is_framed = stable_label(step), has_frame(step)
 
     # What each kind defines.
 
@@ -65,9 +65,9 @@ class Piece:
     def wire(self, after: After) -> After:
         if not self.is_framed:
             return self.wire_inside(after)
-        self.entry = self.layout.add(f"enter {self.step.label}", self, self._enter, after)
+        self.entry = self.layout.add(f"enter {self.label}", self, self._enter, after)
         ends = self.wire_inside([self.entry])
-        self.exit = self.layout.add(f"leave {self.step.label}", self, self._leave, ends)
+        self.exit = self.layout.add(f"leave {self.label}", self, self._leave, ends)
         return [self.exit]
 
     def given(self, now: Moment) -> Any:

@@ -11,16 +11,21 @@ from langgraph.graph import START
 from langgraph.types import Command, StateSnapshot
 
 from ....chains._compat import interrupt_id
-from ....chains.steps import Step
+from ....chains.contract import Shape
+from ....chains.steps import Values
+from ..positions import stable_label
 from .state import RECORDS, STRUCTURE
 
 INTERRUPT_ID = re.compile("[0-9a-f]{32}")
+SCRATCHPAD = "__pregel_scratchpad"  # where an outer graph hands its answers down
 
 
-def structure_of(step: Step, builder: Any) -> str:
+def structure_of(shape: Shape, builder: Any) -> str:
     """Return a digest of all that a checkpoint's meaning depends on."""
-    paths = [path for path, _ in step.shape().walk()]
-    described = repr([paths, sorted(builder.edges), sorted(builder.waiting_edges)])
+    steps = [
+        [(place, stable_label(part)) for place, part in each.parts] for _, each in shape.walk()
+    ]
+    described = repr([steps, sorted(builder.edges), sorted(builder.waiting_edges)])
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
@@ -51,6 +56,20 @@ def addressed(given: Command[Any] | None, saved: StateSnapshot, builder: Any) ->
     if kinds == ["approval"] and (saved.metadata or {}).get("source") == "update":
         return given  # `update_state` has dropped the request's id, and nothing else can run
     return dataclasses.replace(given, resume=None) if given.update or given.goto else None
+
+
+def may_ask_twice(shape: Shape) -> bool:
+    """Whether one run can make several requests for approval."""
+    approvals = sum(part.kind == "approval" for _, part in shape.walk())
+    if approvals == 1 and shape.kind not in ("loop", "map", "policy"):
+        return any(may_ask_twice(part) for _, part in shape.parts)
+    return approvals > 0
+
+
+def ignore_bare_answers(options: Values) -> None:
+    """Inside the user's own graph, an answer with no id cannot be told from an earlier one."""
+    if outer := options.get(SCRATCHPAD):
+        options[SCRATCHPAD] = dataclasses.replace(outer, get_null_resume=lambda consume=False: None)
 
 
 def _names_requests(answer: Any) -> bool:

@@ -26,7 +26,7 @@ def saving_steps(step: Step, piece_for: PieceFor) -> Step:
 class Subgraph(Layout):
     def __init__(self, step: Step, piece_for: PieceFor) -> None:
         super().__init__(step, piece_for)
-        self.graph = self.builder.compile(name=step.run_name)
+        self.graph = self.builder.compile(name=step.name or step.title)
 
     async def perform(self, given: Values, run: Run, shared: Any = None, width: int = 0) -> Any:
         config: Any = (run if run.manager else run.parent or run).child_config()

@@ -29,7 +29,7 @@ class Whole(Piece):
         self.runner, self.hides_undo = self.step, holds_compensation(self.step)
         if self.step.kind == "map":
             self.runner = self.step.but(work=Items(self.step, self.layout.piece_for).work)
-        self.node = self.layout.add(self.step.label, self, self._perform, after)
+        self.node = self.layout.add(self.label, self, self._perform, after)
         return [self.node]
 
     async def _perform(self, now: Moment) -> Values:
@@ -51,10 +51,10 @@ class Attempts(Piece):
         self.runner = step.but(**{k: saving_steps(v, layout.piece_for) for k, v in parts.items()})
         self.hides_undo = holds_compensation(step)
         self.public = layout.claim(step.output_keys)
-        self.node = layout.add(step.label, self, self._attempt, after)
+        self.node = layout.add(self.label, self, self._attempt, after)
         self.turn = f"|turn {self.node}"
         done = layout.cycle(self.node, self.node, self._is_again)
-        return [layout.add(f"end of {step.label}", self, nothing, done)]
+        return [layout.add(f"end of {self.label}", self, nothing, done)]
 
     async def _attempt(self, now: Moment) -> Values:
         run, turn = now.run(self), now.records.get(self.turn) or FIRST_TURN
@@ -80,8 +80,8 @@ class Pause(Piece):
 
     def wire_inside(self, after: After) -> After:
         self.public = self.layout.claim(self.step.output_keys)
-        self.asking = self.layout.add(f"request {self.step.label}", self, self._request, after)
-        self.node = self.layout.add(self.step.label, self, self._wait, [self.asking])
+        self.asking = self.layout.add(f"request {self.label}", self, self._request, after)
+        self.node = self.layout.add(self.label, self, self._wait, [self.asking])
         return [self.node]
 
     async def _request(self, now: Moment) -> Values:

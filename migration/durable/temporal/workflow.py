@@ -115,17 +115,16 @@ class Execution:
 
     async def _approve(self, inputs: Values, run: Run) -> Values:
         step: Any = run.step
+        name = f"{' > '.join(places_of(run))} ({step.label})".strip()  # the same on every worker
         request = await step.request(inputs, run)
         deadline = step.timeout and workflow.time() + step.timeout
-        self.pending[run.where] = {**request, "deadline": deadline}
+        self.pending[name] = {**request, "deadline": deadline}
         try:
             with contextlib.suppress(asyncio.TimeoutError):
-                await workflow.wait_condition(
-                    lambda: run.where in self.decisions, timeout=step.timeout
-                )
+                await workflow.wait_condition(lambda: name in self.decisions, timeout=step.timeout)
         finally:
-            del self.pending[run.where]
-            decision = self.decisions.pop(run.where, None)
+            del self.pending[name]
+            decision = self.decisions.pop(name, None)
         return await step.settle(decision, run, is_late=decision is None)  # type: ignore[no-any-return]
 
     def decide(self, approved: Any, step: str | None) -> None:

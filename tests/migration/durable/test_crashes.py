@@ -40,6 +40,13 @@ def test_a_run_killed_in_each_step_in_turn_repeats_only_that_step(process, tmp_p
     assert sorted((tmp_path / "journal").read_text().split()) == sorted([*steps, *steps, "emotion"])
 
 
+def test_a_branch_that_finished_beside_a_killed_one_is_kept(process, tmp_path):
+    assert process("escalation", "start", "emotion") == "killed"
+    assert process("escalation", "resume")["rounds"] == 2
+    journal = (tmp_path / "journal").read_text().split()
+    assert (journal.count("entities"), journal.count("emotion")) == (1, 2)
+
+
 def test_an_approval_survives_restarts_and_the_customer_is_told_once(process, tmp_path):
     assert process("refunds", "start", "category") == "killed"
     assert process("refunds", "resume") == "paused"

@@ -184,6 +184,29 @@ def test_one_of_several_requests_must_be_named():
     assert graph.invoke(Command(resume=False), config)["results"] == [False, True]
 
 
+def inside_a_graph(chain):
+    from langgraph.checkpoint.memory import MemorySaver
+    from langgraph.graph import START, StateGraph
+
+    builder = StateGraph(dict).add_node("inner", to_langgraph(chain)).add_edge(START, "inner")
+    return builder.compile(MemorySaver())
+
+
+def test_inside_the_users_graph_a_lone_approval_takes_a_bare_answer():
+    graph, config = inside_a_graph(row("x", Approval())), thread()
+    graph.invoke({"x": 1}, config)
+    assert graph.invoke(Command(resume=True), config)["approved"] is True
+
+
+def test_inside_the_users_graph_one_answer_cannot_approve_twice():
+    chain = row("x", *(Approval(message=key, output_key=key) for key in ("first", "second")))
+    graph, config = inside_a_graph(chain), thread()
+    graph.invoke({"x": 1}, config)
+    (pause,) = graph.invoke(Command(resume=True), config)["__interrupt__"]
+    for given in (Command(resume={interrupt_id(pause): True}), None):
+        assert asked(graph.invoke(given, config)) == ["second"]
+
+
 def test_what_was_approved_in_a_retry_is_what_goes_on():
     draft, flaky = FakeLLM(["old", "new"]), FakeLLM([OSError(), "fine"])
     steps = [ask(draft, "{x}", "a"), ask(flaky, "{a}", "b"), Approval(message="{a}")]

@@ -1,5 +1,6 @@
 """Random nests of flows give one result, from the same requests, however they are run."""
 
+import contextlib
 import itertools
 import random
 import zlib
@@ -17,8 +18,8 @@ from chainkeep.chains import (
     StepPolicy,
 )
 from support import stock
-from support.flows import GRAPHS, ask, code, run_on
-from support.models import FakeLLM
+from support.flows import GRAPHS, ask, code, needs_graph, run_on, saved_graph, thread
+from support.models import FakeLLM, digest
 
 
 def coin(key):
@@ -26,8 +27,9 @@ def coin(key):
 
 
 class Grower:
-    def __init__(self, seed, width):
-        self.random, self.width, self.llm = random.Random(seed), width, FakeLLM()
+    def __init__(self, seed, width, answer=digest, compensate=id):
+        self.random, self.width, self.compensate = random.Random(seed), width, compensate
+        self.llm = FakeLLM(answer=answer)
         self.keys = (f"k{number}" for number in itertools.count())
 
     def grow(self, known, depth):
@@ -82,7 +84,7 @@ class Grower:
     def wrap(self, known, depth):
         body = self.row(known, depth, self.random.choice([SequentialChain, stock.SequentialChain]))
         if self.random.random() < 0.5:
-            return StepPolicy(chain=body, timeout=60, compensate=print)
+            return StepPolicy(chain=body, timeout=60, compensate=self.compensate)
         return RunLimits(chain=body, max_model_calls=1000)
 
 
@@ -93,3 +95,23 @@ def test_every_way_agrees_with_one_step_at_a_time(way, seed):
     expected = plain.grow(["x"], 3).invoke({"x": "start"})
     assert run_on(way, wide.grow(["x"], 3), {"x": "start"}) == expected
     assert sorted(wide.llm.prompts) == sorted(plain.llm.prompts)
+
+
+@needs_graph
+@pytest.mark.parametrize("seed", range(12))
+def test_a_graph_that_fails_at_every_other_call_repeats_no_finished_one(seed):
+    calls, answered = itertools.count(), []
+
+    def flaky(prompt):
+        if next(calls) % 2:
+            raise ConnectionError
+        answered.append(prompt)
+        return digest(prompt)
+
+    plain = Grower(seed, 1)
+    expected = plain.grow(["x"], 3).invoke({"x": "start"})
+    graph, config = saved_graph(Grower(seed, 1, flaky, None).grow(["x"], 3)), thread()
+    for given in [{"x": "start"}, *[None] * len(plain.llm.prompts)]:
+        with contextlib.suppress(ConnectionError):
+            graph.invoke(given, config)
+    assert (graph.invoke(None, config), answered) == (expected, plain.llm.prompts)
