@@ -55,7 +55,7 @@ class Handler(BaseHTTPRequestHandler):
             key = self.headers["Authorization"].split()[-1]
             message = f"Incorrect API key provided: {key}" if fault == 401 else "try again"
             self.send(json.dumps({"error": {"message": message}}), fault)
-        elif self.path.endswith("/embeddings"):
+        elif "/embeddings" in self.path:
             self.send(json.dumps(embeddings(body)))
         elif body.get("stream"):
             events = [json.dumps(chunk) for chunk in self.chunks(body)] + ["[DONE]"]
