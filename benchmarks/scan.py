@@ -7,11 +7,13 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import libcst
 
+from chainkeep.cli.findings import no_garbage_collection
 from chainkeep.migration.codemod.conversion import migrate
 from chainkeep.migration.codemod.files import UnreadableSource, discover, read
 from chainkeep.migration.codemod.survey import scan
@@ -28,6 +30,11 @@ def copy_sources(trees: list[Path], folder: Path) -> None:
             copy = folder / tree.name / path.relative_to(tree.resolve())
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
+
+
+def as_the_command(command: Callable[[Path], object], folder: Path) -> None:
+    with no_garbage_collection():
+        command(folder)
 
 
 def measure() -> Iterator[Ratio]:
@@ -47,11 +54,10 @@ def measure() -> Iterator[Ratio]:
                 with contextlib.suppress(libcst.ParserSyntaxError):
                     libcst.parse_module(text)
 
-        times = best_times(lambda: scan(small), parse, rounds=3)
+        times = best_times(partial(as_the_command, scan, small), parse, rounds=3)
         yield Ratio(f"scan, {len(texts)} files", "libcst.parse_module", *times, 0.5)
         for command in scan, migrate:
-            ours, one = best_times(
-                lambda run=command: run(large), lambda run=command: run(small), rounds=1
-            )
+            jobs = (partial(as_the_command, command, folder) for folder in (large, small))
+            ours, one = best_times(*jobs, rounds=1)
             title = f"{command.__name__}, ten copies"
             yield Ratio(title, "ten times one copy", ours, 10 * one, 1.5)

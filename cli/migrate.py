@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--line needs PATH to be one file, and does not go with --to wrappers")
     target = args.target or ("1" if args.to == "lcel" else None)
     try:
-        with findings.progress() as progress:
+        with findings.progress() as progress, findings.no_garbage_collection():
             report = migrate(
                 args.path, to=args.to, target=target, lines=args.line, progress=progress
             )

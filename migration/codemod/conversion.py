@@ -129,8 +129,8 @@ def _wrap(survey: Survey) -> tuple[Report, dict[Path, str]]:
 
     def entry(site: SiteReport) -> SiteReport:
         site = replace(site, cause=None, advice="")
-        if site.reason == "subclass":
-            return site
+        if site.reason in ("subclass", "own-class"):
+            return replace(site, plan="kept", reason="subclass")
         if not wrapper_module(site.name):
             return replace(site, plan="kept", reason="no-wrapper", detail="it has no wrapper")
         if site.name in tested.get(site.spot.path, ()):

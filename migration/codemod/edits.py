@@ -50,7 +50,7 @@ class Rename(Edit):
 
 @dataclass(frozen=True)
 class Retype(Edit):
-    """Replace a class in an annotation."""
+    """Replace a class in an annotation, or as a base."""
 
     old: str
     new: Name

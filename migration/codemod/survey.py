@@ -80,9 +80,14 @@ class Survey:
                 report.sites.append(entry := self._entry(site, name, why))
                 if name == "lcel" and flag(self.facts, site.options.get("verbose")) is not False:
                     report.notes.append(Remark(entry.spot, "verbose", VERBOSE))
+        rebased = {
+            site.own_class.node
+            for site, (name, _) in plan.decisions.items()
+            if site.own_class and name != "kept"
+        }
         for node, (module, base) in self.facts.subclasses.items():
             if module.path in self.selected:
-                report.sites.append(self._subclass(module, node, base))
+                report.sites.append(self._subclass(module, node, base, node in rebased))
         report.sites.sort(key=lambda site: _order(site.spot))
         report.notes.sort(key=lambda note: _order(note.spot))
         return report
@@ -92,12 +97,13 @@ class Survey:
         cause = self.spot(why.module.path, why.line) if why.module else spot
         faults = tuple(map(str, self._planner.shapes.faults(site)))
         elsewhere = None if cause == spot else cause
-        advice = ADVICE[why.code]
-        return SiteReport(spot, site.name, plan, why.code, why.detail, elsewhere, advice, faults)
+        name, advice = site.own_class.node.name if site.own_class else site.name, ADVICE[why.code]
+        return SiteReport(spot, name, plan, why.code, why.detail, elsewhere, advice, faults)
 
-    def _subclass(self, module: Module, node: ast.ClassDef, base: str) -> SiteReport:
+    def _subclass(self, module: Module, node: ast.ClassDef, base: str, moves: bool) -> SiteReport:
         spot, detail = self.spot(module.path, node.lineno), f"it defines a subclass of {base}"
-        return SiteReport(spot, node.name, "kept", "subclass", detail, None, ADVICE["subclass"])
+        plan, code = ("builder", "own-class") if moves else ("kept", "subclass")
+        return SiteReport(spot, node.name, plan, code, detail, None, ADVICE[code])
 
     def _unread(self) -> list[Remark]:
         found = []

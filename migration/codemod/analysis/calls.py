@@ -64,6 +64,9 @@ class Calls:
         result = self._graph.cell()
         seen: set[Value] = set()
 
+        def is_named() -> bool:  # or else it is called by way of `map` or the like
+            return self._facts.cells.get(getattr(place.node, "func", place.node)) is callee
+
         def call(value: Value) -> None:
             if value in seen:
                 return
@@ -74,7 +77,10 @@ class Calls:
                 self._enter(value, arguments).watch(
                     partial(self._return, value, arguments, place, result)
                 )
-            elif isinstance(value, Class):
+            elif isinstance(value, Class) and value.swappable_base and is_named():
+                value.is_called = True
+                result.add(Chain(self._build(Site(place, "LLMChain", own_class=value), arguments)))
+            elif isinstance(value, Class) and "TypedDict" not in map(last_name, value.node.bases):
                 result.add(Instance(value))
                 self._facts.given_to[Instance(value)].update(arguments.keywords)
                 self._construct(value, arguments, place)
@@ -95,7 +101,7 @@ class Calls:
             elif (
                 isinstance(value, External)
                 and (name := catalog.legacy_name(value.dotted))
-                and self._facts.cells.get(getattr(place.node, "func", place.node)) is callee
+                and is_named()
             ):
                 site = Site(place, *name, is_wrapper=value.dotted.startswith("chainkeep."))
                 result.add(Chain(self._build(site, arguments)))
@@ -222,7 +228,7 @@ class Calls:
 
     def _build(self, site: Site, arguments: Arguments) -> Site:
         first = self._facts.sites.setdefault(site.place.node, site)
-        if (first.name, first.factory) != (site.name, site.factory):
+        if vars(first) != vars(site):
             self._facts.escapes.setdefault(first, Escape("inspected", *site.place))
 
         def hold(part: Site) -> None:

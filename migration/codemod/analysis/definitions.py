@@ -13,7 +13,7 @@ from ..syntax import last_name
 from .calls import Calls
 from .expressions import Expressions
 from .facts import Annotation, Escape, Facts
-from .graph import Cell, Cells
+from .graph import Cell, Cells, Fixed
 from .members import Members
 from .project import Module
 from .scopes import Scope
@@ -27,6 +27,7 @@ TRANSPARENT = {
     *("cache", "lru_cache", "cache_resource", "experimental_singleton", "retry"),
     *("contextmanager", "asynccontextmanager"),
 }
+FACTORY = re.compile(r"from_|(create|build|make|load)(_|$)")
 RECORDS = {"dataclass", "define"}
 
 
@@ -120,12 +121,16 @@ class Definitions(Expressions, ABC):
 
     def _ClassDef(self, node: ast.ClassDef) -> None:
         graph = self.graph
-        bases = graph.union(*map(self.evaluate, node.bases))
+        named = list(map(self.evaluate, node.bases))
+        bases = graph.union(*named)
         scope = Scope(graph, "class", self.scope)
         defined = Class(node, scope, bases, graph.cell(), graph.cell(), Cells(graph))
         defined.is_row = "NamedTuple" in map(last_name, node.bases)
         marks = map(last_name, node.decorator_list)
         defined.is_record = defined.is_row or not RECORDS.isdisjoint(marks)
+        if len(named) == 1 and _is_llm_chain(named[0]) and _has_only_factories(node):
+            defined.swappable_base = Place(self.module, node.bases[0])
+            self.facts.scopes[node.bases[0]] = self.scope
         defined.ancestry.add(defined)
         self.defined.append(defined)
 
@@ -164,6 +169,22 @@ class Definitions(Expressions, ABC):
             self.facts.scopes[part] = self.scope
         self.facts.annotations.append(Annotation(self.module, names, annotated, is_field))
         return cell
+
+
+def _is_llm_chain(base: Cell) -> bool:
+    value = next(iter(base)) if isinstance(base, Fixed) else None
+    dotted = value.dotted if isinstance(value, External) else ""
+    return catalog.is_langchain(dotted) and dotted.endswith(".LLMChain")
+
+
+def _has_only_factories(node: ast.ClassDef) -> bool:
+    def is_harmless(member: ast.stmt) -> bool:
+        if not isinstance(member, ast.FunctionDef):
+            return isinstance(member, (ast.Pass, ast.Expr))
+        marks = list(map(last_name, member.decorator_list))
+        return marks in (["classmethod"], ["staticmethod"]) and bool(FACTORY.match(member.name))
+
+    return not node.decorator_list and not node.keywords and all(map(is_harmless, node.body))
 
 
 def _only_forwards(decorator: ast.AST) -> bool:

@@ -185,9 +185,12 @@ class Expressions:
             else:
                 arguments.keywords[keyword.arg] = self.evaluate(keyword.value)
         place = Place(self.module, node)
-        if last_name(node) in ("patch", "object", "setattr"):
+        name = last_name(node)
+        if name == "__new__" and arguments.positional:
+            return self.heap.instances(arguments.positional[0])
+        if name in ("patch", "object", "setattr"):
             self.patches.note(node, place)
-        elif last_name(node) in CATCHERS:
+        elif name in CATCHERS:
             self.module.caught.update(last_name(part) for a in node.args for part in ast.walk(a))
         return self.calls.call(callee, arguments, place)
 

@@ -11,6 +11,7 @@ from .. import catalog
 from .facts import Escape, Facts
 from .graph import Cell, Cells, Graph
 from .values import (
+    LOADED,
     SCALAR,
     UNKNOWN,
     Bound,
@@ -103,7 +104,7 @@ class Heap:
             elif isinstance(value, Instance) and "__iter__" in value.of.scope.bound:
                 self._member(value, "__iter__").watch(iterate)
             else:
-                result.add(UNKNOWN)
+                result.add(value if value in LOADED else UNKNOWN)
                 if isinstance(value, Chain):
                     self.lose(Escape("inspected"), value)
 
@@ -117,6 +118,11 @@ class Heap:
 
         entered: set[Function] = set()
         iterable.watch(step)
+        return result
+
+    def instances(self, classes: Cell) -> Cell:
+        result = self.graph.cell()
+        classes.watch(lambda of: result.add(Instance(of) if isinstance(of, Class) else UNKNOWN))
         return result
 
     def escape(self, cell: Cell, escape: Escape) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from .facts import Escape, Facts
 from .graph import Cell
 from .members import Members
-from .project import Project
+from .project import Module, Project
 from .values import (
     SCALAR,
     UNKNOWN,
@@ -40,7 +40,7 @@ READERS = {
 TEXT_WIDGETS = {"text_input", "text_area", "chat_input"}
 COPIERS = {"list", "tuple", "set", "frozenset", "reversed", "iter", "tqdm.tqdm"}
 COPIERS |= {"collections.deque", "itertools.cycle", "itertools.islice", "random.sample"}
-PASS_THROUGH = {"asyncio.run", "typing.cast", "copy.copy", "copy.deepcopy"}
+PASS_THROUGH = {"asyncio.run", "asyncio.create_task", "typing.cast", "copy.copy", "copy.deepcopy"}
 DICTS = {"dict", "collections.OrderedDict", "types.SimpleNamespace"}
 REFLECTION = {"isinstance", "hasattr", "type", "callable", "getattr", "setattr", "vars", "globals"}
 REFLECTION |= {"importlib.import_module"}
@@ -64,6 +64,8 @@ class Library:
         if isinstance(callee, RowType) and not (arguments.starred or arguments.spread):
             result.add(self._named_row(callee, arguments, place))
             return True
+        if isinstance(callee, Class):  # a TypedDict
+            return self._container("dict", arguments, place, result)
         if not isinstance(callee, External):
             return False
         name = callee.dotted.removeprefix("builtins.")
@@ -73,6 +75,9 @@ class Library:
             name.startswith("streamlit.") and name.rpartition(".")[2] in TEXT_WIDGETS
         ):
             result.add(Scalar(place.node))
+            return True
+        if name == "asyncio.gather":
+            result.add(self._listing(place, *arguments.positional, *arguments.starred))
             return True
         if arguments.starred:
             return False
@@ -169,7 +174,7 @@ class Library:
             for stem in stems:
                 if first:
                     result.add(Imported(stem))
-                elif "langchain" in self._project.by_stem[stem].text:
+                elif _may_offer_chains(self._project.by_stem[stem]):
                     self._heap.lose(escape, Imported(stem))
             if first and stems:
                 return True
@@ -267,6 +272,10 @@ class Library:
         for index, column in enumerate(columns):
             self._heap.put(row, Constant(index), column)
         return self._listing(place, self._graph.cell(row))
+
+
+def _may_offer_chains(module: Module) -> bool:
+    return "langchain" in module.text and not module.is_notebook
 
 
 def _field_names(call: ast.expr) -> tuple[str, ...]:

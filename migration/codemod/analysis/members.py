@@ -170,6 +170,7 @@ class Members:
             elif not is_plain_base(base):
                 add(UNKNOWN)
 
+        owner.inherits_members = True
         owner.bases.watch(inherit)
 
     def modules(self, importer: Module, dotted: str) -> list[Value]:
@@ -230,7 +231,7 @@ class Members:
                 self._enter(self._project.by_stem[value.stem]).variables[name].take(cell)
             elif isinstance(value, Box):
                 self.heap.put(value, Constant(name), cell)
-            else:
+            elif value != NONE:
                 self.heap.escape(cell, escape)
                 self._facts.changed.add(value)
                 if isinstance(value, Chain):

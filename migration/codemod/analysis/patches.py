@@ -9,7 +9,7 @@ from ..syntax import last_name
 from .facts import Escape, Facts
 from .graph import Cell
 from .members import Members
-from .values import Bound, Chain, Function, Place, Value
+from .values import Bound, Chain, Class, Function, Place, Value
 
 
 class Patches:
@@ -43,4 +43,6 @@ class Patches:
         function = value.function if isinstance(value, Bound) else value
         if isinstance(function, Function):
             function.returned.watch(lose)
+        elif isinstance(value, Class) and value.swappable_base:
+            self._members.heap.lose(Escape("patched", *place), value)
         lose(value)

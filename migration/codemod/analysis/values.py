@@ -59,6 +59,11 @@ class Foreign(NamedTuple):
     tag: str = "foreign"
 
 
+# Data from outside the code. It, or a row of it, may be a dict with any keys.
+_LOADERS = ("json.load", "json.loads", "yaml.load", "yaml.safe_load", "csv.DictReader")
+LOADED = frozenset(map(Foreign, (*_LOADERS, "dataclasses.asdict")))
+
+
 class Imported(NamedTuple):
     """A module of the project, or a folder of them."""
 
@@ -113,6 +118,9 @@ class Class:
     is_row: bool = False  # a NamedTuple
     declared: list[str] = field(default_factory=list)
     stored: set[str] = field(default_factory=set)  # by `self.name = ...`
+    # For a subclass of LLMChain that adds only factories: where it names that base.
+    swappable_base: Place | None = None
+    inherits_members: bool = False  # whether anything is looked up in its bases
     is_called: bool = False
 
 
@@ -145,6 +153,7 @@ class Site:
     factory: str | None = None
     is_wrapper: bool = False  # imported from chainkeep
     is_subclass: bool = False
+    own_class: Class | None = None  # the subclass that is called, where it adds only factories
 
     @property
     def call(self) -> ast.Call:

@@ -28,7 +28,7 @@ from .literals import is_spread
 from .obstacles import MODEL_CHAINS, are_model_chains
 from .reasons import Obstacle
 from .shapes import Shapes
-from .uses import Access, Call, Handover, Hint, Use
+from .uses import Access, Base, Call, Handover, Hint, Use
 
 RENAMES_OUTPUT = ("output_key", "output_variables")
 
@@ -45,9 +45,10 @@ class BuilderPlan:
             for site in use.sites
         }
 
-    def for_site(self, site: Site) -> Edit:
+    def for_site(self, site: Site) -> list[Edit]:
         builder = Name(BUILDERS, catalog.KINDS[site.name].builder)
-        return Rename(site.place, builder, site.factory, site.is_wrapper)
+        renaming = Rename(site.place, builder, site.factory, site.is_wrapper)
+        return [] if site.own_class else [renaming]
 
     def for_use(self, use: Use) -> list[Edit]:
         """Return a use's edits, or raise Obstacle."""
@@ -56,6 +57,8 @@ class BuilderPlan:
             fits = kind and all(c.site.name == use.name and not c.is_part for c in use.chains)
             new = Name(BUILDERS, kind.builder) if kind and fits and not use.is_mixed else RUNNABLE
             return [Retype(use.place, use.name, new)]
+        if isinstance(use, Base):
+            return [Retype(use.place, "LLMChain", Name(BUILDERS, "LLMStep"))]
         if isinstance(use, Access):
             return self._access(use)
         if not isinstance(use, (Call, Handover)) or use.method.endswith("invoke"):

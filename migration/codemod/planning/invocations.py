@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass
 
 from ..analysis import Facts
-from ..analysis.values import Box, Constant, Foreign, Place, Scalar
+from ..analysis.values import LOADED, Box, Constant, Place, Scalar
 from ..edits import Invoke
 from .literals import dict_keys
 from .reasons import Obstacle
@@ -14,7 +14,6 @@ from .uses import Call
 
 ASYNC = {"arun", "apredict", "apredict_and_parse", "acall", "ainvoke"}
 GIVES_DICT = {"__call__", "acall", "invoke", "ainvoke"}
-LOADED = set(map(Foreign, ("json.load", "json.loads", "yaml.load", "yaml.safe_load")))
 CONFIG = ("callbacks", "tags", "metadata")
 
 

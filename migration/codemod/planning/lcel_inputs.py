@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ from .recipes import Recipe
 
 # A missing key is a ValueError in a legacy chain, and a KeyError or a TypeError in LCEL.
 KEY_ERRORS = {"ValueError", "KeyError", "LookupError", "TypeError"}
+# `stop` as a dict's key, or as an attribute or a field that may become one.
+STOP_KEY = re.compile(r"""["']stop["']|\.stop *=|^ +stop *:[^,\n]*(?<!None)$""", re.MULTILINE)
 
 
 def pass_inputs(
@@ -69,6 +72,8 @@ def check_unknown_input(place: Place, recipe: Recipe, gives_dict: bool) -> None:
     is_plain = recipe.kind == "model" and recipe.refused == {"stop"} and not recipe.refuses_extras
     if gives_dict or not has_one_input or not is_plain:
         raise Obstacle("inputs", "its input may be a dict or a bare value", *place)
+    if STOP_KEY.search(place.module.text):
+        raise Obstacle("inputs", "its input may be a dict with the key 'stop'", *place)
     _check_uncaught(place, KEY_ERRORS)
 
 

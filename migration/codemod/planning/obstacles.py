@@ -15,7 +15,7 @@ from ..syntax import last_name
 from .handlers import read_class_names
 from .literals import argument
 from .reasons import Obstacle
-from .uses import Access, Call, Handover, Use
+from .uses import Access, Base, Call, Handover, Use
 
 METHODS = {
     *("apply", "invoke", "ainvoke", "batch", "abatch", "stream", "astream"),
@@ -102,6 +102,8 @@ def of_patches(facts: Facts) -> Iterator[tuple[Site, Obstacle]]:
 
 
 def of_use(facts: Facts, use: Use) -> Obstacle | None:
+    if isinstance(use, Base) and use.is_needed:
+        return Obstacle("subclass", "its class needs more of LLMChain than its fields", *use.place)
     if isinstance(use, Call):
         given = [argument(use.node, "callbacks"), argument(use.node, "config", 1)]
         if found := _of_handlers(facts, use.place, *given):

@@ -110,7 +110,7 @@ class Planner:
             if site in kept:
                 plan.decisions[site] = "kept", kept[site]
             else:
-                plan.edits.append(self._builder.for_site(site))
+                plan.edits += self._builder.for_site(site)
                 plan.decisions[site] = "builder", self._why_builder(site, sites, hindrance)
 
     def _spread(self, kept: dict[Site, Obstacle], uses: Sequence[Use]) -> None:

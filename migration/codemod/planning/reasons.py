@@ -32,6 +32,7 @@ BUILDER = {
     "memory": "Plain LCEL has no memory that behaves the same.",
     "option": "Plain LCEL has no such option.",
     "contract": "Plain LCEL would lose the wrapper's checks.",
+    "own-class": "A class needs a base class, and plain LCEL is an expression.",
     "prompt": "LCEL would fill the prompt in another way, or the prompt cannot be read.",
     "model": "LCEL would call the model in another way.",
     "parser": "LCEL would give the parser less to read.",

@@ -62,6 +62,8 @@ class Recipes:
     def _check_options(self, site: Site) -> None:
         if site.is_wrapper:
             raise Obstacle("contract", "it is a chainkeep wrapper")
+        if site.own_class:
+            raise Obstacle("own-class", "its class adds only factories to LLMChain")
         options = {
             name: node
             for name, node in site.options.items()

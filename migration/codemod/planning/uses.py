@@ -10,7 +10,7 @@ from .. import catalog
 from ..analysis import Facts
 from ..analysis.facts import contents
 from ..analysis.members import CHAIN_CALLS
-from ..analysis.values import Box, Chain, Constant, External, Place, Site
+from ..analysis.values import Box, Chain, Class, Constant, External, Place, Site
 
 
 @dataclass(eq=False)
@@ -64,7 +64,15 @@ class Hint(Use):
     is_field: bool = False
 
 
+@dataclass(eq=False)
+class Base(Use):
+    """LLMChain as the base of a class that adds only factories, with all that the class builds."""
+
+    is_needed: bool = False  # whether it may also serve objects that are not followed
+
+
 def find_uses(facts: Facts) -> Iterator[Use]:
+    yield from _bases(facts)
     for place, cell in facts.touches.items():
         chains = [value for value in cell if isinstance(value, Chain)]
         is_mixed = any(not isinstance(value, (Chain, Constant)) for value in cell)
@@ -88,3 +96,14 @@ def find_uses(facts: Facts) -> Iterator[Use]:
                 if chains := [value for value in held if isinstance(value, Chain)]:
                     is_mixed = not all(isinstance(v, (Chain, Box, Constant)) for v in held)
                     yield Hint(Place(module, node), chains, is_mixed, name[0], is_field)
+
+
+def _bases(facts: Facts) -> Iterator[Base]:
+    built: dict[Class, list[Chain]] = {}
+    for site in facts.sites.values():
+        if site.own_class:
+            built.setdefault(site.own_class, []).append(Chain(site))
+    for own, chains in built.items():
+        assert own.swappable_base
+        is_needed = own.inherits_members or len(own.family.values) > 1
+        yield Base(own.swappable_base, chains, is_needed=is_needed)

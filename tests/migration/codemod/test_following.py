@@ -68,6 +68,13 @@ FOLLOWED = {
     "    def get(cls):\n        return BUILD\nA.get().run('a')",
     "registering method": "class R:\n    def add(self, f):\n        self.c = f()\nr = R()\n"
     "@r.add\ndef g():\n    return BUILD\nr.c.run('a')",
+    "TypedDict": "import typing\nclass D(typing.TypedDict):\n    c: object\n"
+    "D(c=BUILD)['c'].run('a')",
+    "gather": "import asyncio\nasync def f():\n    return BUILD\nasync def g():\n"
+    "    (c,) = await asyncio.gather(asyncio.create_task(f()))\n    c.run('a')",
+    "singleton": "class A:\n    one = None\n    def __new__(cls):\n"
+    "        cls.one = super().__new__(cls)\n        cls.one.c = BUILD\n        return cls.one\n"
+    "A().c.run('a')",
     "class alias": "Step = LLMChain\nStep(llm=llm, prompt=prompt).run('a')",
 }
 
@@ -146,6 +153,43 @@ def test_a_chain_that_cannot_be_followed_is_kept(convert, reason, code):
     done = convert(code.replace("BUILD", BUILD) + "\n")
     assert done.verdicts == [("kept", reason)]
     assert done.unchanged
+
+
+OWN_CLASS = """
+class Poet(LLMChain):
+    @classmethod
+    def from_llm(cls, llm):
+        return cls(llm=llm, prompt=prompt)
+Poet.from_llm(llm).run('a')
+"""
+
+
+def test_a_subclass_that_adds_only_factories_gets_the_builder_as_its_base(convert):
+    done = convert(OWN_CLASS)
+    assert done.verdicts == [("builder", "own-class")] * 2
+    new = OWN_CLASS.replace("LLMChain", "LLMStep").replace(".run(", ".invoke(")
+    assert done.body == new.strip()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        OWN_CLASS + "Poet.from_string(llm, '{a}').run('a')",
+        OWN_CLASS + "class Bard(Poet): ...",
+        OWN_CLASS + "import lib\nlib.register(Poet)",
+        OWN_CLASS + "Poet(llm=llm, prompt=prompt).save('poet.json')",
+        OWN_CLASS.replace("    @", "    output_key = 'poem'\n    @"),
+        OWN_CLASS.replace("    @", "    def _call(self, inputs): ...\n    @"),
+    ],
+)
+def test_any_other_subclass_is_kept(convert, code):
+    done = convert(code + "\n")
+    assert {plan for plan, _ in done.verdicts} == {"kept"}
+    assert done.unchanged
+
+
+def test_a_subclass_that_a_test_mocks_is_kept(convert):
+    assert convert(OWN_CLASS, test_main="import main, mock\nmock.patch('main.Poet')").unchanged
 
 
 def test_a_name_is_what_was_last_assigned_to_it(convert):

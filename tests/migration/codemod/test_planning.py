@@ -43,6 +43,11 @@ NEEDS_BUILDER = {
         "LLMChain(llm=told(llm), prompt=write())",
     ),
     "loaded inputs": ("inputs", "import json\nBUILD.run(json.loads(input()))"),
+    "loaded rows": ("inputs", "import csv\nfor row in csv.DictReader([]):\n    BUILD.run(row)"),
+    "stop in a field": (
+        "inputs",
+        "import x\nclass R(x.Model):\n    stop: list\nBUILD.run(R().dict())",
+    ),
     "method with keywords": ("inputs", "f = BUILD.run\nf(topic='a')"),
     "method for unseen code": ("inputs", "import lib\nlib.serve(BUILD.run)"),
     "batch": ("attribute", "BUILD.batch([])"),
