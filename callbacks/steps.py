@@ -16,6 +16,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 _MANAGER = "langchain_core.callbacks.manager"
 _OUR_CALLER = "chainkeep.chains.steps.run"
 _OUR_STEPS = "chainkeep.chains.steps.base"
+_OUR_NODES = "chainkeep.migration.durable.graph.nodes"
 _CHAINS = {"langchain.chains.base", "langchain_classic.chains.base", _OUR_STEPS}
 
 
@@ -50,7 +51,13 @@ def is_placeholder(inputs: Any) -> bool:
 
 def only_relays(runnable: Any) -> bool:
     """Whether a step's values are all its parent's or its children's, and so logged there."""
-    return type(runnable) in (RunnableAssign, RunnableParallel)
+    return type(runnable) in (RunnableAssign, RunnableParallel) or _is_our_node(runnable)
+
+
+def _is_our_node(runnable: Any) -> bool:
+    """LangGraph runs a node as a sequence, which is given the whole state."""
+    steps = fields_of(runnable).get("steps")
+    return type(steps) is list and bool(steps) and has_base(steps[0], _OUR_NODES)
 
 
 def has_fallbacks(runnable: Any) -> bool:

@@ -58,4 +58,7 @@ class Limits(Flow):
         try:
             return await under(scope, lambda: below.perform(dict(inputs)), run)
         finally:
-            await run.announce("limits.used", model_calls=scope.calls)
+            await self.report(scope.calls, run)
+
+    async def report(self, calls: int, run: Run) -> None:
+        await run.announce("limits.used", model_calls=calls)

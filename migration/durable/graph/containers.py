@@ -14,7 +14,7 @@ from .compensation import holds_compensation
 from .layout import After
 from .nodes import Moment
 from .piece import Piece, Work, nothing
-from .state import FAILURE, recording
+from .state import CALLS, FAILURE, recording
 
 
 class Several(Piece):
@@ -175,10 +175,17 @@ class Limited(Piece):
     def wire_inside(self, after: After) -> After:
         self.node = self.layout.add(f"limits of {self.label}", self, self._start, after)
         self.body = self.part("chain")
-        return self.body.wire([self.node])
+        return [
+            self.layout.add(f"end of {self.label}", self, self._end, self.body.wire([self.node]))
+        ]
 
     async def _start(self, now: Moment) -> Values:
         return recording(self.node, time.time())
+
+    async def _end(self, now: Moment) -> Values:
+        run = now.run(self)
+        await self.step.report(now.records.get(CALLS, {}).get(run.position, 0), run)
+        return {}
 
     async def limiting(self, now: Moment, work: Work) -> Values:
         return await self.within_limits(now, partial(self._under_own, now, work))
@@ -186,7 +193,7 @@ class Limited(Piece):
     async def _under_own(self, now: Moment, work: Work) -> Values:
         run = now.run(self)
         fresh = self.step.scope(now.records[self.node], run)
-        return await under(now.call.limits.setdefault(run.where, fresh), work, run)
+        return await under(now.call.limits.setdefault(run.position, fresh), work, run)
 
     def written(self, now: Moment) -> Values:
         return self.body.outputs(now)

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
 import copy
-import math
-import time
 from collections.abc import Awaitable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Callable
@@ -15,19 +12,18 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
 from ....callbacks.failures import is_pause
-from ....chains._compat import graph_saves_before_each_step
 from ....chains.steps import Run, Values, finish
 from ....chains.steps.scope import SCOPE, Halt, Scope
 from ..errors import described, revived
 from ..positions import part_run
 from .compensation import owed
+from .saving import until_saved
 from .state import CALLS, FAILURE, RECORDS, SEED, UNDO, UNDONE, higher, merged, recording
 
 if TYPE_CHECKING:
     from .piece import Piece
 
 CALL = "__chainkeep_call"  # LangGraph saves no key of a config that starts like this
-LONGEST_SAVE = 10  # seconds
 
 Action = Callable[["Moment"], Awaitable[Values]]
 
@@ -106,7 +102,7 @@ class Node(Runnable[Values, Any]):
             var_child_runnable_config.reset(token)
 
     async def _act(self, now: Moment) -> Values | None:
-        await _until_saved(now, self.piece.layout.root)
+        await until_saved(now, self.piece.layout.root)
         if self.is_last:
             return await self._counted(now)
         if FAILURE in now.records:
@@ -127,7 +123,7 @@ class Node(Runnable[Values, Any]):
     async def _counted(self, now: Moment) -> Values:
         """Act, with the counts of model calls and compensations carried on from earlier calls."""
         scopes = (SCOPE.get() or now.call.scope).lineage
-        budgets = [scope for scope in scopes if scope.max_calls < math.inf]
+        budgets = [scope for scope in scopes if scope.position]
         for scope in budgets:
             if (spent := now.records.get(CALLS, {}).get(scope.position, 0)) > scope.calls:
                 scope.calls = spent
@@ -144,22 +140,3 @@ class Node(Runnable[Values, Any]):
             {k: v for k, v in update.get(RECORDS, {}).items() if k.startswith(UNDO)}
         )
         return merged(update, {RECORDS: {name: each for name, each in counts.items() if each}})
-
-
-async def _until_saved(now: Moment, root: Piece) -> None:
-    """Older LangGraphs save in the background, so a crash here could lose the step before."""
-    options = now.config["configurable"]
-    is_wanted = now.saver and options.get("__pregel_checkpoint_during", True)
-    if not is_wanted or graph_saves_before_each_step():
-        return
-    namespace = options["checkpoint_ns"].rpartition("|")[0]
-    wanted = {"checkpoint_ns": namespace, "checkpoint_id": options["checkpoint_map"][namespace]}
-    config = {"configurable": {"thread_id": options["thread_id"], **wanted}}
-    give_up, run = time.monotonic() + LONGEST_SAVE, now.run(root)
-    while wanted["checkpoint_id"] not in now.call.saved and time.monotonic() < give_up:
-        if await run.call(now.saver, "get_tuple", config):
-            now.call.saved.add(wanted["checkpoint_id"])
-        elif now.is_async:
-            await asyncio.sleep(0.002)
-        else:
-            time.sleep(0.002)

@@ -29,7 +29,9 @@ class TemporalChain:
         self._options = {
             "start_to_close_timeout": timedelta(seconds=step_timeout),
             "heartbeat_timeout": timedelta(seconds=heartbeat_timeout),
-            "retry_policy": RetryPolicy(maximum_attempts=MOST_WORKERS_LOST),
+            "retry_policy": RetryPolicy(
+                maximum_attempts=MOST_WORKERS_LOST, non_retryable_error_types=["PayloadsTooLarge"]
+            ),
         }
 
     def worker(self, client: Client, *, callbacks: Any = None, **options: Any) -> Worker:

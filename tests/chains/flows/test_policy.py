@@ -176,6 +176,12 @@ def test_a_budget_is_for_one_run_and_may_be_used_up(engine):
     assert engine(chain, X) == engine(chain, X) == {"x": "x", "a": "ok", "b": "ok"}
 
 
+def test_the_calls_that_were_made_are_logged(engine, tmp_path):
+    loop = LoopChain(chain=ask(FakeLLM(), "{x}", "y"), until=lambda v: False)
+    engine(RunLimits(chain=loop, deadline=PATIENCE), X, [ChainLogger(tmp_path / "log")])
+    assert [event["model_calls"] for event in events(tmp_path / "log", "limits.")] == [3]
+
+
 def test_branches_cannot_overspend_together(engine):
     llm = FakeLLM()
     steps = ParallelChain(chains=[ask(llm, "{x}", key) for key in "abcde"])

@@ -310,3 +310,9 @@ def test_the_chains_own_logger_hears_the_graph_as_one_trace(tmp_path):
     logged = events(tmp_path / "log", "llm.", "loop.")
     assert [e["event"] for e in logged] == ["loop.round", "llm.start", "llm.end", "loop.finished"]
     assert len({event["trace_id"] for event in logged}) == 1
+
+
+def test_a_value_is_logged_by_the_steps_that_use_it_and_not_by_every_node(tmp_path):
+    chain = row("x", code("x", "a", str.upper), *(code("x", key, len) for key in "bcd"))
+    to_langgraph(chain).invoke({"x": "rare"}, {"callbacks": [ChainLogger(tmp_path / "log")]})
+    assert (tmp_path / "log").read_text().count("RARE") == 1

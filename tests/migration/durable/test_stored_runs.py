@@ -53,14 +53,14 @@ def resume():
 
 def test_it_goes_on_with_what_it_had(resume):
     written = {"results": ["4.50"], "count": 1, "round": 1, "approved": True, "paid": "4.50"}
-    assert resume(True) == {**INPUTS, **written, "key": "cfb49eafcf4ac14ccf50e4152e1e8606"}
+    assert resume(True) == {**INPUTS, **written, "key": "cc184b7eedf9e0c888258e20e5a352f5"}
 
 
 def test_it_still_owes_its_compensation_under_the_same_key(resume):
     keys = []
     with pytest.raises(IndexError):
         resume(False, lambda values: keys.append(idempotency_key()))
-    assert keys == ["37752cfe5e5ef568205178b2c7056c62"]
+    assert keys == ["273c71269fc5e3b6e3f2883e8294f076"]
 
 
 def test_the_order_in_which_a_process_lists_a_chains_keys_does_not_matter():

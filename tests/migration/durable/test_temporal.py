@@ -15,7 +15,18 @@ from langchain_core.documents import Document
 
 from chainkeep.chains import Approval, ParallelChain, StepPolicy
 from chainkeep.migration import to_temporal
-from support.flows import code, example, fail, needs_temporal, on_temporal, row, run_on, wait_until
+from support.flows import (
+    ask,
+    code,
+    example,
+    fail,
+    needs_temporal,
+    on_temporal,
+    row,
+    run_on,
+    wait_until,
+)
+from support.models import FakeLLM
 
 pytestmark = needs_temporal
 
@@ -91,6 +102,13 @@ def test_values_keep_their_types_and_their_order(temporal):
     }
     chain = row("x", code("x", "y", lambda x: x), code("y", "shown", repr))
     assert run_on("temporal", chain, {"x": value}, address=temporal)["shown"] == repr(value)
+
+
+def test_a_result_too_large_for_temporal_is_not_paid_for_again(temporal):
+    llm = FakeLLM(["word " * 600_000])
+    with pytest.raises(RuntimeError, match="No worker could finish"):
+        run_on("temporal", ask(llm, "{x}", "y"), {"x": 1}, address=temporal)
+    assert len(llm.prompts) == 1
 
 
 def test_an_error_loses_its_secrets_on_the_way(temporal):
