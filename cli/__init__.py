@@ -24,20 +24,9 @@ COMMANDS = {
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(
-        prog="chainkeep",
-        description="Keep LangChain 0.1 chains running, see what they do, and move them to LCEL.",
-    )
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary)
-        if name in argv[:1]:  # the others' imports would only slow this one down
-            command = import_module(f".{name}", __name__)
-            command.add_arguments(subparser)
-    args = parser.parse_args(argv)
+    args = _parse(sys.argv[1:] if argv is None else argv)
     try:
-        code: int = command.run(args)
+        code: int = args.run(args)
         sys.stdout.flush()
     except UsageError as error:
         print(f"chainkeep {args.command}: {error}", file=sys.stderr)
@@ -48,3 +37,35 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
     except KeyboardInterrupt:
         return 130
     return code
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="chainkeep",
+        description="Keep LangChain 0.1 chains running, see what they do, and move them to LCEL.",
+        epilog="`chainkeep COMMAND --help` lists a command's options.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the installed versions")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:  # the others' imports would only slow this one down
+            command = import_module(f".{name}", __name__)
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would show the usage of `chainkeep`, without the command's options
+        addressed = commands.choices.get(args.command, parser)
+        addressed.error(f"unrecognized arguments: {' '.join(unknown)}")
+    if args.version:
+        print(_versions())
+        parser.exit()
+    if "run" not in args:
+        parser.exit(2, parser.format_help())
+    return args
+
+
+def _versions() -> str:
+    from importlib.metadata import version  # slow to import
+
+    return f"chainkeep {version('chainkeep')}, with LangChain {version('langchain')}"

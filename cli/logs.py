@@ -51,6 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if args.file == DEFAULT_LOG and not os.path.exists(DEFAULT_LOG):
+        raise UsageError(f"there is no {DEFAULT_LOG} here: write one with `chainkeep run SCRIPT`")
     log = LogFile(args.file)
     try:
         code: int = args.action(log, args)
@@ -162,6 +164,9 @@ def _last_two(log: LogFile) -> tuple[list[Run], list[Run]]:
         raise LogError(f"{log.path} holds fewer than two runs: name a second log")
     namesakes = by_name[last_two[1].name]
     before, last = namesakes if len(namesakes) == 2 else last_two
+    if before.name != last.name:  # it may be the same chain, rewritten
+        remark = "the last chain ran only once, so it is compared with another that ran before it"
+        print(f"chainkeep logs: {remark}", file=sys.stderr)
     return [before], [last]
 
 

@@ -3,8 +3,11 @@
 import argparse
 import os
 import pkgutil
+import re
 import runpy
+import shlex
 import sys
+from importlib.machinery import PathFinder
 from types import ModuleType
 
 from .errors import UsageError
@@ -12,7 +15,12 @@ from .errors import UsageError
 
 def add_script_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT names a module")
-    parser.add_argument("program", nargs=argparse.REMAINDER, metavar="SCRIPT [ARGS]")
+    parser.add_argument(
+        "program",
+        nargs=argparse.REMAINDER,
+        metavar="SCRIPT [ARGS]",
+        help="the program; all that follows it is its own, so put chainkeep's options first",
+    )
 
 
 def check_script(args: argparse.Namespace) -> list[str]:
@@ -20,9 +28,21 @@ def check_script(args: argparse.Namespace) -> list[str]:
     argv: list[str] = args.program[1:] if args.program[:1] == ["--"] else args.program[:]
     if not argv:
         raise UsageError("name a script, or a module with -m")
-    if not args.is_module and not os.path.exists(argv[0]):
-        raise UsageError(f"no such script: {argv[0]}")
+    if not args.is_module:
+        _check_file(argv[0])
     return argv
+
+
+def _check_file(script: str) -> None:
+    if re.fullmatch(r"python[\d.]*(\.exe)?", os.path.basename(script)):
+        raise UsageError(f"leave out `{script}`: the program runs in chainkeep's own Python")
+    if not os.path.exists(script):
+        is_module = script.isidentifier() and PathFinder.find_spec(script)
+        hint = f". For the module of that name, write `-m {script}`" if is_module else ""
+        raise UsageError(f"no such script: {script}{hint}")
+    if script.endswith(".ipynb"):
+        command = shlex.join(["-m", "IPython", script])
+        raise UsageError(f"a notebook needs IPython and nbformat to run it: write `{command}`")
 
 
 def run_script(args: argparse.Namespace) -> int:

@@ -236,6 +236,7 @@ class TestDiff:
     def test_equal_runs(self, logs):
         logged(pipeline(), "a", "a")
         assert "No difference" in logs("diff")
+        assert not logs.err
 
     @pytest.mark.parametrize(
         ("changed", "finding"),
@@ -279,6 +280,7 @@ class TestDiff:
         logged(stock.LLMChain(llm=FakeLLM(), prompt=template("Old {x}")), {"x": 1})
         logged(template("New {x}") | FakeLLM(), {"x": 1})
         assert "- prompt: Old 1\n+ prompt: New 1" in logs("diff", code=1)
+        assert "the last chain ran only once" in logs.err
 
 
 class TestDamagedFiles:
@@ -307,7 +309,9 @@ class TestDamagedFiles:
     @pytest.mark.parametrize("action", ACTIONS)
     def test_a_file_without_events_gets_a_message(self, logs, action):
         logs(action, code=2)
-        assert "cannot read chainkeep.jsonl: No such file" in logs.err
+        assert "no chainkeep.jsonl here: write one with `chainkeep run" in logs.err
+        logs(action, "absent.jsonl", code=2)
+        assert "cannot read absent.jsonl: No such file" in logs.err
         LOG.write_text("")
         logs(action, code=2 if action == "diff" else 0)
         assert "is empty" in logs.err or "fewer than two runs" in logs.err

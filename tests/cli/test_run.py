@@ -82,14 +82,34 @@ def test_chains_are_logged_in_tasks_late_threads_and_exit_handlers(folder):
     [
         ([], "name a script"),
         (["absent.py"], "no such script: absent.py"),
+        (["python3", "app.py"], "leave out `python3`"),
+        ([sys.executable, "app.py"], "leave out"),
+        (["pytest", "-q"], "write `-m pytest`"),
+        (["my notes.ipynb"], "write `-m IPython 'my notes.ipynb'`"),
         (["-m", "absent"], "No module named absent"),
         (["--log", ".", "-m", "this"], "cannot write .: Is a directory"),
     ],
 )
-def test_a_wrong_call_exits_with_2(arguments, message):
+def test_a_wrong_call_exits_with_2(folder, arguments, message):
+    (folder / "my notes.ipynb").write_text('{"cells": [], "metadata": null}')
     code, _, error = call(*CHAINKEEP, "run", *arguments)
     assert code == 2
     assert message in error and "Traceback" not in error
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("other.py", "print(1)\n", "is source code"),
+        ("before.jsonl", '{"format": "chainkeep-recording", "version": 1}\n', "is a recording"),
+    ],
+)
+def test_a_log_is_not_added_to_a_file_that_it_would_ruin(folder, name, text, message):
+    write(folder, "shout.invoke('x')")
+    (folder / name).write_text(text)
+    code, _, error = call(*CHAINKEEP, "run", "--log", name, "app.py")
+    assert (code, (folder / name).read_text()) == (2, text)
+    assert message in error
 
 
 @pytest.mark.parametrize(
