@@ -38,7 +38,9 @@ def measure() -> Iterator[Ratio]:
         "stream": lambda chain: list(chain.stream(GIVEN)),
     }
     for name, call in calls.items():
-        ours, theirs = best_times(partial(call, converted), partial(call, recipe), calls=3)
+        ours, theirs = best_times(
+            partial(call, converted), partial(call, recipe), rounds=8, calls=3
+        )
         yield Ratio(f"`to_lcel`, five steps, `{name}`", "the `assign` recipe", ours, theirs, 0.4)
     loop.close()
 

@@ -34,7 +34,7 @@ def measure() -> Iterator[Ratio]:
         rounds=5,
     )
     yield Ratio("`compare`, 50 inputs", "invoking both chains", ours, theirs)
-    for requests in 10, 2000:
+    for requests in 10, 1000:
         yield from _commands(requests)
 
 
@@ -50,7 +50,7 @@ def _commands(requests: int) -> Iterator[Ratio]:
             lambda: python("-m", "chainkeep.cli", "record", "-o", "run.jsonl"),
             lambda: python("-m", "chainkeep.cli", "verify", "run.jsonl"),
             python,
-            rounds=3,
+            rounds=2,
         )
     yield Ratio(f"`record`, {requests:,} requests", "the program alone", record, alone)
     yield Ratio(f"`verify`, {requests:,} requests", "the program alone", verify, alone)

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from pathlib import Path
 
 from .errors import UsageError
@@ -45,6 +46,7 @@ def run(args: argparse.Namespace) -> int:
         )
     except RecordingError as error:
         raise UsageError(str(error)) from None
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     print(summary, flush=True)
     return 0 if same else 1
 

@@ -24,6 +24,8 @@ from .tree import is_async_only
 
 _Invoke = Callable[[Any], Any]
 
+_OUTAGES = {"APIConnectionError", "AuthenticationError", "ConnectError", "ConnectionError"}
+
 # Models and memory are intercepted in every thread, so comparisons take turns.
 _TURN = threading.RLock()
 
@@ -101,12 +103,21 @@ def _compare(legacy: _Invoke, candidate: _Invoke, cases: list[Any], routes: Rout
             return report
         if before.error:
             failures.append((report.inputs, before, after))
+    if len(failures) == len(cases) and all(_is_outage(old.error) for _, old, _ in failures):
+        _, first, _ = failures[0]
+        raise ValueError(f"the model is out of reach, so nothing was compared: legacy {first}")
     report.untaken_routes = routes.untaken()
     for number, before, after in failures[:1]:
         report.notes.append(f"Both failed on {count(len(failures), 'input')}. On input {number}:")
         report.notes += [f"  legacy {before}", f"  candidate {after}"]
     report.notes += memory.caveats()
     return report
+
+
+def _is_outage(error: Optional[Exception]) -> bool:
+    """Whether a client library found no server, or had its key refused."""
+    classes = [cls for cls in type(error).__mro__ if cls.__module__ != "builtins"]
+    return any(cls.__name__ in _OUTAGES for cls in classes)
 
 
 def _advice_on_a_bare_value(before: Any, after: Any) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Callable, Optional
 from uuid import uuid4
 
-from ...callbacks.text import printable, shorten
+from ...callbacks.text import shorten
 from .keyboard import Typed
 from .reply_format import decode_reply, encode_reply
 from .requests import subject_of
@@ -96,7 +96,7 @@ def _parse(path: Path, header: Optional[dict[str, Any]], lines: Iterator[bytes])
     if header is None:
         raise RecordingError(f"{path} is not a recording: make one with `chainkeep record`")
     if header.get("version") != VERSION:
-        version = printable(shorten(str(header.get("version")), 20))
+        version = shorten(json.dumps(header.get("version")), 20)
         raise RecordingError(f"{path} is a version {version} recording: upgrade chainkeep")
     number, typed, output, ended = 1, [], [], False
     try:

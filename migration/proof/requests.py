@@ -41,7 +41,8 @@ _DELIVERY = {
     *("timeout", "request_timeout", "default_request_timeout", "max_retries"),
     *("base_url", "api_base", "api_type", "api_version", "organization", "proxy"),
     *("headers", "default_headers", "extra_headers", "default_query", "extra_query"),
-    *("chunk_size", "batch_size", "device", "structured_output_format", "responses"),
+    *("chunk_size", "batch_size", "device", "num_gpu", "num_thread"),
+    *("structured_output_format", "responses"),
 }
 # Sending one of these is the same as sending nothing.
 _DEFAULTS = {"n": 1, "best_of": 1, "logprobs": False}
@@ -75,6 +76,8 @@ def _parameters(model: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
     ):
         if isinstance(source, Mapping):
             found.update({k: v for k, v in _flattened(source).items() if v is not None})
+    if _setting(model, "azure_endpoint") and (deployment := _setting(model, "deployment")):
+        found["azure_deployment"] = deployment  # the embeddings' name for it
     found.update(_flattened(keywords))  # here None does unset the model's own value
     kind = getattr(model, "_llm_type", type(model).__name__)
     defaults = {**_DEFAULTS, **(_OPENAI_DEFAULTS if "openai" in kind else {})}
@@ -96,7 +99,7 @@ def _setting(model: Any, name: str) -> Any:
     if name == "n" and assigns(model, name):  # a fake's count of its calls
         return None
     value = getattr(model, name, None)
-    return value if isinstance(value, (str, int, float, list, dict)) else None
+    return value if isinstance(value, (str, int, float, list, dict)) and value != "" else None
 
 
 def _flattened(source: Mapping[str, Any]) -> dict[str, Any]:

@@ -45,6 +45,8 @@ def verify(
     with run_on_tape(program, player, redactor, recording.typed) as run:
         if run.ending is None:
             raise KeyboardInterrupt
+    if run.output and not run.output.endswith("\n"):
+        print()  # so that the verdict starts a line
     if run.child_called:
         return Verdict(False, f"Different: {CHILD_CALL}")
     before, after = (

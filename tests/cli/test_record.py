@@ -78,6 +78,7 @@ class Project:
         }
         command = [python, "-m", "chainkeep.cli", *words]
         options = {"capture_output": True, "text": True, "timeout": 120, "input": stdin}
+        options["start_new_session"] = True  # so that getpass finds no terminal
         return subprocess.run(command, cwd=self.folder, env=environment, **options)
 
     def record(self, *words, expect=0, **options):
@@ -213,6 +214,28 @@ def test_a_providers_own_client_is_refused(project, server):
     assert len(server.requests) == 1
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "import requests; requests.post(url, json=body)",
+        "import httpx; httpx.post(url, json=body)",
+        "import asyncio, httpx; asyncio.run(httpx.AsyncClient().post(url, json=body))",
+        "import asyncio, aiohttp\n"
+        "async def post():\n"
+        "    async with aiohttp.ClientSession() as session: await session.post(url, json=body)\n"
+        "asyncio.run(post())",
+    ],
+    ids=["requests", "httpx", "async httpx", "aiohttp"],
+)
+def test_plain_http_is_refused_only_if_it_is_for_a_model(project, server, call):
+    start = "model.invoke('one')\nurl, body = os.environ['URL'], {'model': 'm', 'prompt': 'p'}\n"
+    project.write(start + call)
+    project.record(URL=f"{server.url}/tool")
+    project.verify(URL=f"{server.url}/tool")
+    assert "its own HTTP client" in project.verify(expect=1, URL=f"{server.url}/chat/completions")
+    assert len(server.requests) == 2
+
+
 def test_a_pytest_run_is_compared_test_by_test(project):
     tests = """
         def test_asks():
@@ -239,6 +262,60 @@ def test_typed_answers_threads_and_exit_handlers_are_part_of_the_run(project):
     """)
     project.record(stdin="typed\n")
     assert project.verify().startswith("You: <typed>\n<at exit>\nSame: 2 requests")
+
+
+def test_standard_input_is_given_again_unless_other_input_is_piped_in(project):
+    project.write("print(model.invoke(input() + next(sys.stdin) + sys.stdin.read()))")
+    project.record(stdin="a\nb\nc\nd")
+    project.verify()
+    project.verify(stdin="a\nb\nc\nd")
+    assert "request 1 differs" in project.verify(stdin="z\nb\nc\nd", expect=1)
+
+
+@posix
+def test_a_typed_secret_is_not_saved_or_asked_for_again(project):
+    project.write("""
+        import getpass
+        key, password = getpass.getpass(), input("Database password: ")
+        print(model.invoke(input("Topic: ")), key)
+    """)
+    project.record(stdin="opensesame7\nhunter2\ntides\n")
+    assert not re.search("sesame|hunter", project.recording.read_text(encoding="utf-8"))
+    project.verify()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "subprocess.run([sys.executable, '-S', '-c', f'print({reply!r})'])",
+        "print(reply, file=sys.__stdout__)",
+        "sys.stdout = open(sys.stdout.fileno(), 'w', encoding='utf-8'); print(reply)",
+        "threading.Thread(target=lambda: change and reply.missing).start()",
+    ],
+    ids=["child", "original", "reopened", "crash in a thread"],
+)
+def test_output_is_heard_however_it_is_written(project, line):
+    start = "import subprocess, threading\nreply = model.invoke('one') + (change or '')\n"
+    project.write(start + line)
+    project.record()
+    project.verify()
+    assert "the output differs" in project.verify(expect=1, CHANGE="!")
+
+
+def test_what_a_models_client_prints_is_not_output_but_what_a_callback_prints_is(project, server):
+    project.write("""
+        import logging
+        from langchain_core.callbacks import StreamingStdOutCallbackHandler
+        from langchain_openai import ChatOpenAI
+        logging.basicConfig(stream=sys.stdout, level=logging.INFO)
+        handlers = [] if change else [StreamingStdOutCallbackHandler()]
+        ChatOpenAI(streaming=True, callbacks=handlers).invoke("one")
+    """)
+    settings = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": server.url}
+    assert "HTTP Request" in project.record(**settings).stdout
+    project.verify(**settings)
+    printed = project.verify(expect=1, CHANGE="quiet", PYTHONIOENCODING="ascii", **settings)
+    assert r'recorded: "\xb7reply' in printed
 
 
 def test_output_that_varies_can_be_ignored(project):
@@ -310,6 +387,32 @@ def test_a_spoiled_run_keeps_the_old_recording_and_its_own_replies(project):
     project.record("--reuse", rescued, "app.py")
     assert project.paid() == [*paid, "two"]
     assert project.recording.read_bytes() == good
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs shared memory")
+def test_replies_outlive_a_full_disk_that_holds_the_temporary_folder_too(project):
+    project.write("""
+        import builtins, errno, pathlib
+        model.invoke("one")
+
+        def open_if_room(file, mode="r", *args, real=open, **kwargs):
+            if mode in ("wb", "xb") and (
+                not isinstance(file, int) or os.fstat(file).st_dev != os.stat("/dev/shm").st_dev
+            ):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return real(file, mode, *args, **kwargs)
+
+        if change:
+            builtins.open = pathlib.Path.open = open_if_room
+    """)
+    message = project.record(expect=2, CHANGE="full").stderr
+    rescued = Path(message.split("--reuse")[1].strip())
+    try:
+        assert "No space left" in message and rescued.parent == Path("/dev/shm")
+        project.record("--reuse", str(rescued), "app.py")
+    finally:
+        rescued.unlink()
+    assert project.paid() == ["one"]
 
 
 def test_the_version_1_sample_still_verifies(project, server):

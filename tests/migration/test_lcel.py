@@ -13,7 +13,7 @@ from langchain_core.runnables import ConfigurableField, RunnableLambda
 from pydantic import BaseModel
 
 from chainkeep import chains, routers
-from chainkeep.chains._compat import field_names, is_chain
+from chainkeep.chains._compat import field_names, is_chain, json_schema
 from chainkeep.migration import builders, compare, to_lcel
 from support import stock
 from support.lines import ROOT
@@ -332,3 +332,25 @@ def test_a_wrapper_keeps_its_routing_policy_and_stock_keeps_its_own():
     assert converted(routers.MultiPromptChain).invoke("tides")["text"] == "salty"
     with pytest.raises(ValueError, match="Parsing text"):
         converted(stock.MultiPromptChain).invoke("tides")
+
+
+def test_a_key_may_have_a_name_that_pydantic_reserves():
+    converted = to_lcel(step("{schema} {_hint}", output_key="json"))
+    assert set(json_schema(converted.output_schema)["properties"]) == {"schema", "_hint", "json"}
+    assert converted.get_graph().draw_mermaid()
+
+
+def test_a_long_pipeline_is_drawn_with_work_in_proportion():
+    converted = to_lcel(stock.SimpleSequentialChain(chains=[step() for _ in range(200)]))
+    with mock.patch.object(builders.LLMStep, "get_name", return_value="Step") as get_name:
+        assert len(converted.get_graph().nodes) == 202
+    assert get_name.call_count <= 2 * 200
+
+
+def test_a_wrapper_inside_a_stock_simple_sequence_keeps_its_contract():
+    def design(scene):
+        keys = {"input_variables": ["input"], "output_variables": ["text"]}
+        leaky = chains.TransformChain(transform=lambda _: {"input": "new", "text": "a"}, **keys)
+        return stock.SimpleSequentialChain(chains=[leaky])
+
+    assert_as_stock(design, "old", ways=["to_lcel"])

@@ -70,11 +70,11 @@ class Design:
         is_racy = in_batches and any(faults)
         return self.scene.llm(answer_or_fail, chat=self.chance(0.5) and not is_racy)
 
-    def memory(self, said, answered, *, always=False, **fields):
+    def memory(self, said, answered, *, always=False, may_guess=True, **fields):
         if not (always or self.chance(0.25)):
             return None
         fields = {"memory_key": self.key(), "return_messages": self.chance(0.3), **fields}
-        if self.chance(0.93):  # otherwise it has to guess, and may fail
+        if self.chance(0.93) or not may_guess:  # otherwise it has to guess, and may fail
             fields.update(input_key=said, output_key=answered)
         kind, options = self.rng.choice(
             [
@@ -103,11 +103,12 @@ class Design:
         text = f"{self.key()} {{tone}} " + " ".join(f"{{{slot}}}" for slot in slots)
         prompt = self.rng.choice([template, ChatPromptTemplate.from_template])(text)
         llm = self.llm()
+        final_only = single or bool(memory) or out != "text"  # only one step may add that key
         options = self.rng.choice(
             [{}] * 6
             + [{"llm_kwargs": {"seed": 1}}, {"llm": llm.bind(stop=["Note"], top=2)}]
             + [{"output_parser": CommaSeparatedListOutputParser()}]
-            + [{"return_final_only": single or bool(memory), "llm": self.scene.llm()}]
+            + [{"return_final_only": final_only, "llm": self.scene.llm()}]
         )
         fields = {"llm": llm, "prompt": prompt.partial(tone="dry"), "memory": memory, **options}
         return self.new("LLMChain", output_key=out, **fields)
@@ -221,11 +222,14 @@ class Design:
         def split(inputs):
             return {pages: [Document(word) for word in str(inputs[read]).split()[:5]]}
 
+        # One that guesses takes the documents for what was said. That always fails, and a wrapper
+        # around the stock class meets the failure sooner than its conversion does.
+        memory = self.memory(read, out, may_guess=not self.wrap)
         steps = [
             self.new(
                 "TransformChain", transform=split, input_variables=[read], output_variables=[pages]
             ),
-            self.combiner(read, input_key=pages, output_key=out, memory=self.memory(read, out)),
+            self.combiner(read, input_key=pages, output_key=out, memory=memory),
         ]
         fields = {"input_variables": keys, "output_variables": [out]}
         return self.new("SequentialChain", chains=steps, **fields)

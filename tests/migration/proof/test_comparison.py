@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.caches import InMemoryCache
 from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel, BaseLLM
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import PromptTemplate
@@ -14,6 +15,7 @@ from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 from chainkeep.migration import compare
 from support import stock
 from support.models import FakeChat, FakeLLM
+from support.server import DROP
 
 INPUTS = [{"topic": "tides"}, {"topic": "moss"}]
 either_model = pytest.mark.parametrize("model_class", [FakeLLM, FakeChat])
@@ -192,10 +194,37 @@ def test_another_type_of_exception_is_a_difference():
     assert "raised ValueError" in report and "raised KeyError" in report
 
 
+class Private:
+    def __init__(self, value):
+        self._value = value
+
+
+class Slotted:
+    __slots__ = ("value",)
+
+    def __init__(self, value):
+        self.value = value
+
+
+class Terse(Private):
+    def __repr__(self):
+        return "<Terse>"
+
+    def __call__(self):
+        return self._value
+
+
+@pytest.mark.parametrize("make", [Private, Slotted, Terse, lambda n: {"a": (n for _ in "ab")}])
+def test_what_a_repr_does_not_show_is_compared_too(make):
+    one, same, other = (RunnableLambda(lambda _, n=n: make(n)) for n in (1, 1, 2))
+    assert compare(one, same, [0]) and not compare(one, other, [0])
+
+
 @pytest.mark.parametrize(
     "before, after",
     [
         (1, True),
+        (1, 1.0),
         (1, "1"),
         ([1], (1,)),
         ([1], [1, 1]),
@@ -295,3 +324,73 @@ def test_on_azure_the_deployment_names_the_model(server):
     legacy = asking(azure_deployment="a", model="gpt-3.5-turbo")
     assert compare(legacy, asking(azure_deployment="a"), INPUTS)
     assert not compare(legacy, asking(azure_deployment="b", model="gpt-3.5-turbo"), INPUTS)
+
+
+def test_on_azure_the_deployment_names_the_embeddings_too(server):
+    from langchain_openai import AzureOpenAIEmbeddings
+
+    def embedder(deployment):
+        embeddings = AzureOpenAIEmbeddings(
+            azure_endpoint=server.url,
+            azure_deployment=deployment,
+            api_key="local",
+            api_version="1",
+            check_embedding_ctx_length=False,
+        )
+        return RunnableLambda(lambda text: embeddings.embed_query(text))
+
+    assert compare(embedder("small"), embedder("small"), ["tides"])
+    assert not compare(embedder("small"), embedder("large"), ["tides"])
+
+
+def test_a_runnable_with_async_code_only_is_awaited_even_inside_a_running_loop():
+    model = FakeLLM()
+
+    def asking(ending):
+        async def ask(values):
+            return {**values, "text": await model.ainvoke(values["topic"] + ending)}
+
+        return RunnablePassthrough() | RunnableLambda(ask)
+
+    async def notebook_cell():
+        return compare(legacy_step(model), asking(""), INPUTS)
+
+    assert asyncio.run(notebook_cell())
+    assert "request 1 differs" in str(compare(asking(""), asking("!"), INPUTS))
+
+
+def test_what_a_model_does_in_a_pool_of_threads_is_part_of_its_request():
+    class Pooled(Embeddings):
+        def embed_query(self, text):
+            return [float(len(text))]
+
+        def embed_documents(self, texts):
+            with ThreadPoolExecutor(2) as pool:
+                return list(pool.map(lambda text: self.embed_query(text), texts))
+
+    chain = RunnableLambda(lambda texts: Pooled().embed_documents(texts))
+    report = compare(chain, chain, [["a", "bb"]])
+    assert report and report.requests == 2
+
+
+def test_a_fakes_count_of_its_calls_is_not_the_parameter_n():
+    class Several(FakeLLM):
+        n: int = 1
+
+    class Counting(Several):
+        def _call(self, prompt, stop=None, run_manager=None, **kwargs):
+            self.n += 1
+            return "counted"
+
+    chain = legacy_step(Counting())
+    assert compare(chain, chain, INPUTS)
+    assert not compare(legacy_step(Several()), legacy_step(Several(n=2)), INPUTS)
+
+
+@pytest.mark.parametrize("fault", [401, DROP])
+def test_a_model_that_is_out_of_reach_proves_nothing(server, fault):
+    chain = legacy_step(server.chat_model(max_retries=0))
+    server.faults += [fault] * (len(INPUTS) + 1)
+    with pytest.raises(ValueError, match="nothing was compared"):
+        compare(chain, chain, INPUTS)
+    assert "Both failed on 1 input" in str(compare(chain, chain, INPUTS))

@@ -1,10 +1,12 @@
 from collections import deque
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
 from langchain_community.chat_message_histories import FileChatMessageHistory
 from langchain_core.chat_history import InMemoryChatMessageHistory
 from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.messages import HumanMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
 from langchain_core.runnables import RunnableLambda
@@ -213,3 +215,25 @@ def test_an_entity_store_that_cannot_be_put_back_is_refused_before_paying():
     with pytest.raises(ValueError, match="cannot undo writes to a Remote"):
         compare(chain, chain, TURNS)
     assert not chain.llm.requests
+
+
+@pytest.mark.parametrize("shared", [True, False])
+@pytest.mark.parametrize("kind", MEMORIES)
+def test_methods_that_were_bound_before_the_comparison_are_seen(kind, shared):
+    chain = legacy(MEMORIES[kind]())
+    chain.invoke({"input": "earlier"})
+    memory = chain.memory if shared else MEMORIES[kind]()
+    bound = SimpleNamespace(
+        load_memory_variables=memory.load_memory_variables, save_context=memory.save_context
+    )
+    before = plain(memory.load_memory_variables(TURNS[0]))
+    assert compare(chain, by_hand(bound), TURNS)
+    assert plain(memory.load_memory_variables(TURNS[0])) == before
+
+
+def test_a_bound_method_of_a_stored_history_is_refused_before_it_writes(tmp_path):
+    history = FileChatMessageHistory(str(tmp_path / "history.json"))
+    writer = RunnableLambda(history.add_message)
+    with pytest.raises(ValueError, match="call it inside a function"):
+        compare(writer, writer, [HumanMessage("lost?")])
+    assert history.messages == []

@@ -83,7 +83,9 @@ def test_no_credential_is_saved_and_the_replay_still_matches(path, monkeypatch, 
     monkeypatch.setenv("SHOP_API_KEY", "loaded-late-77")
     server.answer = lambda prompt: "use open sesame 123 now"
     model = server.chat_model(
-        api_key="open sesame 123", default_headers={"X-Gate": "g" * 9 + "1" * 9}
+        api_key="open sesame 123",
+        default_headers={"X-Gate": "g" * 9 + "1" * 9},
+        model_kwargs={"extra_query": {"code": "sesame"}},
     )
     with intercepting(RedactedTape(recorder, redactor)):
         assert len(list(model.stream("It is loaded-late-77"))) > 3
