@@ -10,6 +10,7 @@ _ROLES = {"human": "user", "ai": "assistant"}
 _MODEL_KEYS = ("model_name", "model", "model_id", "ls_model_name", "deployment_name")
 _SETTINGS = ("temperature", "top_p", "max_tokens", "max_completion_tokens", "stop", "seed")
 _FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason")
+_REASONING = ("reasoning", "reasoning_content", "thinking", "redacted_thinking")
 _TOKEN_KEYS = {
     "input_tokens": ("input_tokens", "prompt_tokens", "prompt_eval_count"),
     "output_tokens": ("output_tokens", "completion_tokens", "eval_count"),
@@ -57,16 +58,14 @@ def reply_fields(result: Any) -> Event:
     fields: Event = {"outputs": texts}
     if calls:
         fields["tool_calls"] = calls
-    elif texts and all(map(_is_blank, texts)):
+    elif all(map(_is_blank, texts)):
         fields["empty"] = True
     if sources:
         usages = [source.get(key) for source in sources for key in ("token_usage", "usage")]
         sources += [usage for usage in usages if usage and isinstance(usage, Mapping)]
         found = {name: _first(sources, keys, int) for name, keys in _TOKEN_KEYS.items()}
         found["model"] = _first(sources, _MODEL_KEYS, str)
-        found["finish_reason"] = _first(sources, _FINISH_KEYS, str) or _first(
-            [source.get("incomplete_details") or {} for source in sources], ("reason",), str
-        )
+        found["finish_reason"] = _finish_reason(sources)
         fields.update((name, value) for name, value in found.items() if value is not None)
     return fields
 
@@ -76,7 +75,19 @@ def was_cut_off(generation: Any) -> bool:
     return fields.get("finish_reason", "").lower() in TOKEN_LIMIT
 
 
+def _finish_reason(sources: list[Mapping[str, Any]]) -> Optional[str]:
+    """The Responses API's own `finish_reason` is only "incomplete": the cause stands beside it."""
+    details = [source.get("incomplete_details") or {} for source in sources]
+    return _first(details, ("reason",), str) or _first(sources, _FINISH_KEYS, str)
+
+
 def _is_blank(reply: Any) -> bool:
+    """Whether the program got no answer, however much the model reasoned."""
+    if isinstance(reply, list):
+        return all(map(_is_blank, reply))
+    if isinstance(reply, dict):
+        kind = reply.get("type")
+        return kind in _REASONING or (kind == "text" and _is_blank(reply.get("text")))
     return not reply or (isinstance(reply, str) and reply.isspace())
 
 

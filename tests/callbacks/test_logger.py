@@ -117,6 +117,29 @@ def test_a_reply_in_blocks_is_logged_as_its_text(log):
     assert log.one("llm.end")["outputs"] == ["One, two"]
 
 
+@pytest.mark.parametrize(
+    ("answer", "empty"),
+    [
+        ([], True),
+        ([{"type": "text", "text": " "}], True),
+        ([{"type": "text", "text": "Yes"}], False),
+        ([{"type": "image", "url": "a.png"}], False),
+    ],
+)
+def test_reasoning_alone_is_an_empty_reply(log, answer, empty):
+    reply = AIMessage([{"type": "reasoning", "summary": []}, *answer])
+    GenericFakeChatModel(messages=iter([reply])).invoke("think", log.config)
+    assert log.one("llm.end").get("empty", False) is empty
+
+
+@pytest.mark.parametrize("said", [{}, {"finish_reason": "incomplete"}])
+def test_the_responses_api_tells_of_the_token_limit_in_its_details(log, said):
+    metadata = {**said, "incomplete_details": {"reason": "max_output_tokens"}}
+    reply = AIMessage("Half a", response_metadata=metadata)
+    GenericFakeChatModel(messages=iter([reply])).invoke("write", log.config)
+    assert log.one("llm.end")["finish_reason"] == "max_output_tokens"
+
+
 def test_an_unknown_count_is_absent(log):
     FakeChat().invoke("hi", log.config)
     assert not {"input_tokens", "output_tokens"} & log.one("llm.end").keys()
