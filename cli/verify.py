@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 from .errors import UsageError
@@ -25,6 +26,14 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         help="leave out of the comparison what this matches in a line of output",
     )
     parser.add_argument(
+        "--ignore-in-prompts",
+        type=partial(_pattern, flags=re.MULTILINE),
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="the same for the text of requests, where ^ and $ match at each line",
+    )
+    parser.add_argument(
         "--any-order", action="store_true", help="allow the lines of output in any order"
     )
 
@@ -42,7 +51,11 @@ def run(args: argparse.Namespace) -> int:
 
     try:
         same, summary = verify(
-            lambda: run_script(args), args.recording, args.ignore, args.any_order
+            lambda: run_script(args),
+            args.recording,
+            args.ignore,
+            args.any_order,
+            args.ignore_in_prompts,
         )
     except RecordingError as error:
         raise UsageError(str(error)) from None
@@ -51,8 +64,8 @@ def run(args: argparse.Namespace) -> int:
     return 0 if same else 1
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def _pattern(text: str, flags: int = 0) -> re.Pattern[str]:
     try:
-        return re.compile(text)
+        return re.compile(text, flags)
     except re.error as error:
         raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from None

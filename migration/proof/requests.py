@@ -1,7 +1,8 @@
 """What a model is asked, in terms that survive a change of LangChain line or of package."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any, Optional
 
 from ...callbacks.secrets import is_secret
@@ -11,6 +12,7 @@ from .plain import is_blank, plain
 # One of SUBJECTS, then "parameters", and "stop" if there are stop words.
 Request = dict[str, Any]
 SUBJECTS = ("messages", "prompt", "document", "query")
+_TEXTS = (*SUBJECTS, "content", "text")
 
 _RENAMED = {
     "model_name": "model",
@@ -61,6 +63,21 @@ def build_requests(
 
 def subject_of(request: Request) -> Optional[str]:
     return next((subject for subject in SUBJECTS if subject in request), None)
+
+
+def without_matches(request: Request, patterns: Sequence[re.Pattern[str]]) -> Request:
+    """Leave what the patterns match out of a request's texts. Roles and parameters stay."""
+
+    def cut(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(cut, value))
+        if isinstance(value, dict):
+            return {key: cut(item) if key in _TEXTS else item for key, item in value.items()}
+        for pattern in patterns if isinstance(value, str) else ():
+            value = pattern.sub("", value)
+        return value
+
+    return cut(request) if patterns else request
 
 
 def fingerprint(request: Request) -> str:

@@ -1,5 +1,6 @@
 """Keep a run's exchanges with models, and answer another run from them."""
 
+import re
 import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn, Optional, Protocol
 
 from .differences import ABSENT, Difference, Words, first_difference, shared_start
 from .replies import Reply
-from .requests import Request, fingerprint, subject_of
+from .requests import Request, fingerprint, subject_of, without_matches
 
 
 class Exchange(NamedTuple):
@@ -20,6 +21,10 @@ class Diverged(BaseException):
 
     It is no Exception, so that retries and fallbacks do not take it for a model's failure.
     """
+
+    # `agenerate` reads these from whatever is no Exception, before it raises it.
+    generations = ()
+    llm_output = None
 
 
 class Tape(Protocol):
@@ -50,11 +55,17 @@ class Recorder:
 class Player:
     """Gives each reply once, to the same request. Order counts only among equal requests."""
 
-    def __init__(self, exchanges: Sequence[Exchange]) -> None:
+    def __init__(
+        self, exchanges: Sequence[Exchange], ignore: Sequence[re.Pattern[str]] = ()
+    ) -> None:
         self.unexpected: Optional[Difference] = None
-        self._unused = _Unused(exchanges)
+        self._ignore = ignore
+        self._unused = _Unused(
+            [Exchange(without_matches(request, ignore), reply) for request, reply in exchanges]
+        )
 
     def begin(self, model: Any, requests: list[Request]) -> tuple[list[Reply], bool]:
+        requests = [without_matches(request, self._ignore) for request in requests]
         replies = self._unused.take(requests)
         if replies is None:
             for request in requests:

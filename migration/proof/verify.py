@@ -3,19 +3,22 @@
 import os
 import re
 from collections.abc import Sequence
+from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, NoReturn, Optional
 
+from ...callbacks.text import printable, shorten
 from .differences import ABSENT, Difference, Words, count, first_difference
 from .guards import CHILD_CALL, refuse_clients
 from .plain import without_accidents
-from .program import Program, run_on_tape
+from .program import Program, Run, run_on_tape
 from .recording import Ending, RecordingError, read_recording
 from .redaction import PLACEHOLDER_KEY, Redactor, is_key_name
 from .tape import Player
 
 _LABELS = ("recorded", "now")
+_TRAILING_SPACES = r"(?m)(?<! ) +$"
 
 
 class Verdict(NamedTuple):
@@ -24,7 +27,11 @@ class Verdict(NamedTuple):
 
 
 def verify(
-    program: Program, path: Path, ignore: Sequence[re.Pattern[str]] = (), any_order: bool = False
+    program: Program,
+    path: Path,
+    ignore: Sequence[re.Pattern[str]] = (),
+    any_order: bool = False,
+    ignore_in_prompts: Sequence[re.Pattern[str]] = (),
 ) -> Verdict:
     recording = read_recording(path)
     if not recording.exchanges:
@@ -33,7 +40,7 @@ def verify(
         raise RecordingError(f"{path} is of an interrupted run: finish it with `record --reuse`")
     for name in filter(is_key_name, recording.keys):
         os.environ[name] = os.environ.get(name) or PLACEHOLDER_KEY
-    player, redactor = Player(recording.exchanges), Redactor()
+    player, redactor = Player(recording.exchanges, ignore_in_prompts), Redactor()
 
     def refuse(client: str) -> NoReturn:
         what = (
@@ -61,10 +68,32 @@ def verify(
         or endings
     )
     if difference:
-        return Verdict(False, f"Different: {difference.describe(_LABELS)}")
+        return Verdict(False, f"Different: {difference.describe(_LABELS)}{_advice(player, run)}")
     requests, lines = count(len(recording.exchanges), "request"), count(len(after), "line")
     failure = f" Both runs {_told(run.ending)}." if run.ending.exit_code else ""
-    return Verdict(True, f"Same: {requests} and {lines} of output. No model was called.{failure}")
+    same = f"Same: {requests} and {lines} of output. No model was called.{failure}"
+    recorded_on = printable(shorten(str(recording.langchain), 20))
+    versions = f"Recorded on LangChain {recorded_on}, replayed on {version('langchain')}."
+    return Verdict(True, f"{same}\n{versions}")
+
+
+def _advice(player: Player, run: Run) -> str:
+    """Explain the two differences that an upgrade itself brings."""
+    if player.unexpected:
+        sides = player.unexpected.before, player.unexpected.after
+        texts = [re.sub(_TRAILING_SPACES, "", side) for side in sides if isinstance(side, str)]
+        if len(texts) == 2 and texts[0] == texts[1]:
+            return (
+                "\nOnly spaces at the ends of lines differ. LangChain 0.3 dropped such spaces from"
+                " its own prompts.\nTo accept that and check the rest, put this before the"
+                " script: --ignore-in-prompts ' +$'"
+            )
+    elif run.exception and issubclass(run.exception, ImportError):
+        return (
+            f"\nAn import failed on LangChain {version('langchain')}. Before `verify`, run"
+            " `chainkeep migrate . --write` and install the requirements that it names."
+        )
+    return ""
 
 
 def _lines(output: str, ignore: Sequence[re.Pattern[str]]) -> list[str]:
