@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables.graph import Graph, Node
+from typing_extensions import Self
 
 from ...chains._compat import HISTORY_KEEPS_EMPTY_MESSAGES, legacy_path
 from ...chains.steps import LLMStep, Run, Values
@@ -17,8 +18,6 @@ from ...chains.steps.streaming import Sink
 from .documents import StuffDocuments
 from .loaders import QUESTION_PROMPTS, answer_from_documents, answer_with_sources, default_prompt
 from .parts import Composite, Part, count_tokens, renamed, sink_for
-
-R = TypeVar("R", bound="RetrievalStep")
 
 SOURCES = re.compile(r"SOURCES?:", re.I)
 END_OF_ANSWER = re.compile(r"SOURCES?:|QUESTION:\s", re.I)
@@ -66,24 +65,46 @@ class RetrievalStep(Composite):
         return last.draw(graph, search.draw_alone(graph, sources))
 
 
-class Retrieval(RetrievalStep):
-    """Answers `query` from the documents that the retriever finds for it."""
+class DirectRetrieval(RetrievalStep):
+    """Searches with the question as it was asked."""
 
     combine_documents_chain: Any
+
+    load_answerer: ClassVar[Any]
+
+    @classmethod
+    def from_chain_type(
+        cls,
+        llm: Any,
+        chain_type: str = "stuff",
+        chain_type_kwargs: Values | None = None,
+        **fields: Any,
+    ) -> Self:
+        answerer = cls.load_answerer(llm, chain_type, **chain_type_kwargs or {})
+        return cls(**{"combine_documents_chain": answerer, **fields})
+
+    def parts(self) -> list[tuple[str, Any]]:
+        return [("documents", self.combine_documents_chain)]
+
+
+class Retrieval(DirectRetrieval):
+    """Answers `query` from the documents that the retriever finds for it."""
+
     input_key: str = "query"
     output_key: str = "result"
 
     replaces: ClassVar[Sequence[str]] = ("chains.retrieval_qa.base.RetrievalQA",)
+    load_answerer = staticmethod(answer_from_documents)
 
     @classmethod
     def from_llm(
-        cls: type[R],
+        cls,
         llm: Any,
         prompt: Any = None,
         callbacks: Any = None,
         llm_chain_kwargs: Values | None = None,
         **fields: Any,
-    ) -> R:
+    ) -> Self:
         prompt = prompt or default_prompt(QUESTION_PROMPTS["stuff"]["prompt"], llm)
         answerer = StuffDocuments(
             llm_chain=LLMStep(
@@ -95,17 +116,6 @@ class Retrieval(RetrievalStep):
         )
         return cls(**{"combine_documents_chain": answerer, "callbacks": callbacks, **fields})
 
-    @classmethod
-    def from_chain_type(
-        cls: type[R],
-        llm: Any,
-        chain_type: str = "stuff",
-        chain_type_kwargs: Values | None = None,
-        **fields: Any,
-    ) -> R:
-        answerer = answer_from_documents(llm, chain_type, **chain_type_kwargs or {})
-        return cls(**{"combine_documents_chain": answerer, **fields})
-
     @property
     def input_keys(self) -> list[str]:
         return [self.input_key]
@@ -114,9 +124,6 @@ class Retrieval(RetrievalStep):
     def output_keys(self) -> list[str]:
         return [self.output_key, *self.sources([])]
 
-    def parts(self) -> list[tuple[str, Any]]:
-        return [("documents", self.combine_documents_chain)]
-
     async def work(self, inputs: Values, run: Run) -> Values:
         question, sink = inputs[self.input_key], sink_for(self.output_key, run)
         documents = await self.retrieve(question, run)
@@ -124,10 +131,9 @@ class Retrieval(RetrievalStep):
         return {self.output_key: answer, **self.sources(documents)}
 
 
-class SourcedRetrieval(RetrievalStep):
+class SourcedRetrieval(DirectRetrieval):
     """Answers `question`, and returns apart from the answer the sources that the model names."""
 
-    combine_documents_chain: Any
     question_key: str = "question"
     input_docs_key: str = "docs"
     answer_key: str = "answer"
@@ -138,19 +144,20 @@ class SourcedRetrieval(RetrievalStep):
     replaces: ClassVar[Sequence[str]] = (
         "chains.qa_with_sources.retrieval.RetrievalQAWithSourcesChain",
     )
+    load_answerer = staticmethod(answer_with_sources)
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**renamed(fields, combine_document_chain="combine_documents_chain"))
 
     @classmethod
     def from_llm(
-        cls: type[R],
+        cls,
         llm: Any,
         document_prompt: Any = None,
         question_prompt: Any = None,
         combine_prompt: Any = None,
         **fields: Any,
-    ) -> R:
+    ) -> Self:
         answerer = answer_with_sources(
             llm,
             "map_reduce",
@@ -160,17 +167,6 @@ class SourcedRetrieval(RetrievalStep):
         )
         return cls(**{"combine_documents_chain": answerer, **fields})
 
-    @classmethod
-    def from_chain_type(
-        cls: type[R],
-        llm: Any,
-        chain_type: str = "stuff",
-        chain_type_kwargs: Values | None = None,
-        **fields: Any,
-    ) -> R:
-        answerer = answer_with_sources(llm, chain_type, **chain_type_kwargs or {})
-        return cls(**{"combine_documents_chain": answerer, **fields})
-
     @property
     def input_keys(self) -> list[str]:
         return [self.question_key]
@@ -178,9 +174,6 @@ class SourcedRetrieval(RetrievalStep):
     @property
     def output_keys(self) -> list[str]:
         return [self.answer_key, self.sources_answer_key, *self.sources([])]
-
-    def parts(self) -> list[tuple[str, Any]]:
-        return [("documents", self.combine_documents_chain)]
 
     async def work(self, inputs: Values, run: Run) -> Values:
         limit = self.max_tokens_limit if self.reduce_k_below_max_tokens else None
@@ -211,7 +204,7 @@ class ConversationalRetrieval(RetrievalStep):
 
     @classmethod
     def from_llm(
-        cls: type[R],
+        cls,
         llm: Any,
         retriever: Any,
         condense_question_prompt: Any = None,
@@ -221,7 +214,7 @@ class ConversationalRetrieval(RetrievalStep):
         combine_docs_chain_kwargs: Values | None = None,
         callbacks: Any = None,
         **fields: Any,
-    ) -> R:
+    ) -> Self:
         shared: Values = {"verbose": verbose, "callbacks": callbacks}
         prompt = condense_question_prompt or default_prompt(
             "conversational_retrieval.prompts.CONDENSE_QUESTION_PROMPT", llm

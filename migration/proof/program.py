@@ -23,6 +23,8 @@ from .tape import Player, Tape
 
 Program = Callable[[], int]  # returns the exit code
 
+INTERRUPTED = 130
+
 _STOPS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 _for_good = ExitStack()  # never closed: a daemon thread may call a model at any time
 
@@ -58,10 +60,10 @@ def run_on_tape(
         with suppress(KeyboardInterrupt), _noting_stops() as stops, console.capturing():
             code = program()
             _finish_as_python_does()
-            if os.getpid() != process:  # a forked child, which has no recording to speak for
-                os._exit(code)
             if not stops:
                 ending = Ending(code, console.exception.__name__ if console.exception else None)
+        if os.getpid() != process:  # a forked child, which has no recording to speak for
+            os._exit(ending.exit_code if ending else INTERRUPTED)
         redactor.learn({})
         yield Run(console.take(), keyboard.typed(), ending, console.exception, child_called())
 

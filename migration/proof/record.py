@@ -9,12 +9,11 @@ from typing import NamedTuple, Optional
 
 from .differences import count
 from .guards import CHILD_CALL
-from .program import Program, Run, run_on_tape
+from .program import INTERRUPTED, Program, Run, run_on_tape
 from .recording import Recording, RecordingError, is_recording, read_recording, write_whole
 from .redaction import Redactor, key_names
 from .tape import Exchange, Recorder
 
-INTERRUPTED = 130
 _SHARED_MEMORY = "/dev/shm"
 
 
