@@ -58,6 +58,9 @@ class ChainLogger(BaseCallbackHandler):
         content: bool = True,
         redact: Optional[Callable[[str], str]] = None,
     ) -> None:
+        if redact is not None and not callable(redact):
+            kind = type(redact).__name__
+            raise TypeError(f"redact must be a function from text to text, not {kind}")
         self.path = None if path is None else os.path.abspath(os.path.expanduser(path))
         self._log = Recorder(self._sink(), content, redact)
 

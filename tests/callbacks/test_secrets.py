@@ -177,3 +177,8 @@ def test_no_content_mode_keeps_the_structure_and_the_counts(log, server):
     assert "confidential" not in log.text
     assert log.one("llm.end")["output_tokens"] == 7
     assert log.one("chain.error")["error_type"] == "ValueError"
+
+
+def test_a_pattern_in_place_of_a_redact_function_is_refused():
+    with pytest.raises(TypeError, match="redact must be a function from text to text, not str"):
+        ChainLogger(redact=r"\d+")
