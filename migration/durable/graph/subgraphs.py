@@ -18,11 +18,6 @@ from .piece import Piece
 from .state import beginning, merged, recording
 
 
-def saving_steps(step: Step, piece_for: PieceFor) -> Step:
-    """Return `step`, set to run as a subgraph if there is anything inside it to save."""
-    return step.but(perform=Subgraph(step, piece_for).perform) if is_divisible(step) else step
-
-
 class Subgraph(Layout):
     def __init__(self, step: Step, piece_for: PieceFor) -> None:
         super().__init__(step, piece_for)
@@ -61,7 +56,7 @@ class Items(Subgraph):
 
     def wire(self) -> After:
         self.root.hides_undo = self.compensates  # a task sees only its own item
-        self.body = saving_steps(self.root.step.adopt(self.root.step.chain), self.piece_for)
+        self.body = Subgraph(self.root.step.adopt(self.root.step.chain), self.piece_for)
         node = self.add("item", self.root, self._item)
 
         def send(state: Values) -> list[Send]:
@@ -80,7 +75,9 @@ class Items(Subgraph):
     async def _item(self, now: Moment) -> Values:
         step, number = self.root.step, now.state["number"]
         run = step.part_run(f"item {number}", now.run(self.root))
-        run.step = self.body
+        # LangGraph saves a task's own result only when every queued task has run: too late.
+        if now.saver or is_divisible(run.step):
+            run.step = run.step.but(perform=self.body.perform)
         outputs = await run.perform({**now.call.shared, step.taker: now.state["item"]})
         return merged(recording(str(number), step.result(outputs)), owing(run))
 

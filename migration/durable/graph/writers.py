@@ -10,14 +10,15 @@ from langgraph.types import interrupt
 
 from ....chains.flows.approval import decision_in
 from ....chains.flows.policy import FIRST_TURN
-from ....chains.steps import Values
+from ....chains.steps import Step, Values
 from ....chains.steps.scope import SCOPE
+from ..positions import is_divisible
 from .compensation import holds_compensation, owing
 from .layout import After
 from .nodes import Moment
 from .piece import Piece, nothing
 from .state import FAILURE, merged, recording, stored, storing
-from .subgraphs import Items, saving_steps
+from .subgraphs import Items, Subgraph
 
 
 class Whole(Piece):
@@ -47,14 +48,18 @@ class Attempts(Piece):
 
     def wire_inside(self, after: After) -> After:
         step, layout = self.step, self.layout
-        parts = {place: step.adopt(part) for place, part in step.parts()}
-        self.runner = step.but(**{k: saving_steps(v, layout.piece_for) for k, v in parts.items()})
+        self.runner = step.but(**{place: self._saving(step.adopt(p)) for place, p in step.parts()})
         self.hides_undo = holds_compensation(step)
         self.public = layout.claim(step.output_keys)
         self.node = layout.add(self.label, self, self._attempt, after)
         self.turn = f"|turn {self.node}"
         done = layout.cycle(self.node, self.node, self._is_again)
         return [layout.add(f"end of {self.label}", self, nothing, done)]
+
+    def _saving(self, part: Step) -> Step:
+        if not is_divisible(part):
+            return part
+        return part.but(perform=Subgraph(part, self.layout.piece_for).perform)
 
     async def _attempt(self, now: Moment) -> Values:
         run, turn = now.run(self), now.records.get(self.turn) or FIRST_TURN

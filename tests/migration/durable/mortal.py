@@ -19,7 +19,7 @@ from pathlib import Path
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableLambda
 
-from chainkeep.chains import idempotency_key
+from chainkeep.chains import MapChain, TransformChain, idempotency_key
 from chainkeep.migration import to_langgraph, to_temporal
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
@@ -55,6 +55,11 @@ class Witness(BaseCallbackHandler):
 
 
 def build(name, folder):
+    if name == "map":
+        step = TransformChain(
+            input_variables=["rounds"], output_variables=["item"], transform=lambda v: {"item": 0}
+        )
+        return MapChain(chain=step), {"items": [1, 2, 3]}
     example = runpy.run_path(str(EXAMPLES / f"{name}.py"))
     model = RunnableLambda(lambda prompt, **_: example["scripted_reply"](prompt.to_string()))
     if name == "escalation":

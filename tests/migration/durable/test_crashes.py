@@ -47,6 +47,12 @@ def test_a_branch_that_finished_beside_a_killed_one_is_kept(process, tmp_path):
     assert (journal.count("entities"), journal.count("emotion")) == (1, 2)
 
 
+def test_a_map_keeps_the_items_that_finished_before_the_kill(process, tmp_path):
+    assert process("map", "start", "item3") == "killed"
+    assert process("map", "resume")["results"] == [0, 0, 0]
+    assert (tmp_path / "journal").read_text().split() == ["item1", "item2", "item3", "item3"]
+
+
 def test_an_approval_survives_restarts_and_the_customer_is_told_once(process, tmp_path):
     assert process("refunds", "start", "category") == "killed"
     assert process("refunds", "resume") == "paused"
