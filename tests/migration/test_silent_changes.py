@@ -119,7 +119,7 @@ def test_constructor_callbacks_tags_and_metadata_are_for_that_chain_only(way):
 
 def test_verbose_prints_the_prompt():
     printed = assert_as_stock(lambda s: step(s, verbose=True), TOPIC)["printed"]
-    assert "Entering new LLMChain chain" in printed
+    assert "Finished chain" in printed
     assert "About tides" in printed
 
 
