@@ -107,7 +107,7 @@ class Calls:
                 result.add(Chain(self._build(site, arguments)))
             elif not (
                 isinstance(value, Constant)
-                or self._deferred.call(value, arguments, place, result)
+                or (is_named() and self._deferred.call(value, arguments, place, result))
                 or self._library.call(value, arguments, place, result)
             ):
                 self._call_unseen(value, arguments, place, result)

@@ -12,6 +12,11 @@ Watcher = Callable[[Value], object]
 # Past these sizes a cell forgets detail, which keeps time and memory linear in the project's size.
 MOST_SCALARS = 24
 MOST_VALUES = 128
+# Ordinary code takes a fraction of these steps. In code where anything may be anywhere, such as a
+# library of visitors, each read would cost the square of a cell's size. So cells get smaller there.
+FREE_STEPS = 200_000
+STEPS_PER_CHARACTER = 0.5
+FEWEST_VALUES = 8
 
 
 class Cell:
@@ -31,13 +36,13 @@ class Cell:
         values = self.values
         if value in values:
             return
-        if len(values) >= MOST_SCALARS:
+        if len(values) >= self._graph.most_scalars:
             if isinstance(value, (Constant, Scalar)):
                 value = SCALAR
             elif isinstance(value, Chain):
                 value = Chain(value.site, value.is_part)
             # A cell that nothing reads passes nothing on, and so may hold any number.
-            if len(values) >= MOST_VALUES and self._watchers and value not in values:
+            if len(values) >= self._graph.most_values and self._watchers and value not in values:
                 self._graph.pending.append((self._graph.overflow, value))
                 value = UNKNOWN
             if value in values:
@@ -69,6 +74,8 @@ class Fixed(Cell):
 class Graph:
     def __init__(self, overflow: Watcher) -> None:
         self.overflow = overflow
+        self.most_scalars, self.most_values = MOST_SCALARS, MOST_VALUES
+        self._steps, self._allowed_steps = 0, FREE_STEPS
         self._fixed: dict[Value, Cell] = {}
         self.pending: deque[tuple[Watcher, Value]] = deque()
 
@@ -87,11 +94,24 @@ class Graph:
             cell.take(source)
         return cell
 
+    def allow_for(self, text: str) -> None:
+        self._allowed_steps += int(len(text) * STEPS_PER_CHARACTER)
+
     def settle(self) -> None:
         pending = self.pending
         while pending:
-            watcher, value = pending.popleft()
-            watcher(value)
+            batch = min(len(pending), 10_000)
+            self._steps += batch
+            self._narrow()
+            for _ in range(batch):
+                watcher, value = pending.popleft()
+                watcher(value)
+
+    def _narrow(self) -> None:
+        """Halve the cells once the allowed steps are taken, and again for each tenth more."""
+        overruns = max(10 * self._steps // self._allowed_steps - 9, 0)
+        self.most_values = max(MOST_VALUES >> overruns, FEWEST_VALUES)
+        self.most_scalars = min(MOST_SCALARS, self.most_values // 2)
 
 
 class Cells(dict[object, Cell]):

@@ -120,6 +120,12 @@ class Heap:
         iterable.watch(step)
         return result
 
+    def flattened(self, cell: Cell) -> Cell:
+        """Return a cell's values with those in its containers, which may hold themselves."""
+        result = self.graph.union(cell)
+        result.watch(lambda value: result.take(value.items) if isinstance(value, Box) else None)
+        return result
+
     def instances(self, classes: Cell) -> Cell:
         result = self.graph.cell()
         classes.watch(lambda of: result.add(Instance(of) if isinstance(of, Class) else UNKNOWN))

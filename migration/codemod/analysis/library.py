@@ -127,9 +127,8 @@ class Library:
             self._heap.lose_members(escape, value)
 
         def test_against(kind: Value) -> None:
-            if isinstance(kind, Box):
-                kind.items.watch(test_against)
-            elif not (isinstance(kind, External) and kind.dotted.startswith("builtins.")):
+            is_builtin = isinstance(kind, External) and kind.dotted.startswith("builtins.")
+            if not is_builtin and not isinstance(kind, Box):
                 given[0].watch(inspect)
 
         def read_any(owner: Value) -> None:
@@ -140,14 +139,14 @@ class Library:
                 result.add(UNKNOWN)
 
         def read(owner: Cell, member: str) -> None:
-            if re.fullmatch(_pattern(nodes[1]), member):
+            if spelling.fullmatch(member):
                 result.take(self._members.load(owner, member, place))
 
         def tell_type(value: Value) -> None:
             place.module.tells_types |= value in (UNKNOWN, SCALAR)
 
         if name == "isinstance" and given[1:]:
-            given[1].watch(test_against)
+            self._heap.flattened(given[1]).watch(test_against)
         elif name in ("hasattr", "type", "callable") and given:
             given[0].watch(inspect)
             if name == "type":
@@ -158,6 +157,7 @@ class Library:
                 result.take(cell)
             return True
         elif name == "getattr" and given[1:]:
+            spelling = re.compile(_pattern(nodes[1]))
             given[0].watch(read_any)
             for cell in given[2:]:
                 result.take(cell)

@@ -60,7 +60,7 @@ class Members:
         self._project = project
         self._facts = facts
         self._enter = enter
-        self._inherited: dict[tuple[Class, str], Cell] = {}
+        self._inherited: dict[tuple[Class | Instance, str], Cell] = {}
         self._exports: dict[tuple[str, str], Cell] = {}
         self.star_imports: dict[Module, Cell] = {}
         self.users: dict[Module, None] = {}
@@ -150,7 +150,10 @@ class Members:
             self._from_bases(owner.of, name, result := self._graph.cell())
             return result
         assert isinstance(owner, Instance)
-        return self._graph.union(owner.of.fields[name], self._class_member(owner.of, name))
+        if (owner, name) not in self._inherited:
+            cell = self._graph.union(owner.of.fields[name], self._class_member(owner.of, name))
+            self._inherited[owner, name] = cell
+        return self._inherited[owner, name]
 
     def _class_member(self, owner: Class, name: str) -> Cell:
         if (owner, name) not in self._inherited:

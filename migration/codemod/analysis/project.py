@@ -19,6 +19,11 @@ IMPORT = re.compile(r"import[ \t]+(\([^)]{0,4000}\)|(?:.*\\\n)*.*)")
 SOURCE = re.compile(r"from[ \t]+(\.*)([\w.]*)[ \t]+$")
 MODULE_NAME = re.compile(r"(?:^|[,;])[\s\\]*(?:import[ \t]+)?(\w[\w.]*)")
 LIBRARIES = {"chainkeep", "streamlit", "chainlit"}
+# Projects often name a module after one of these. Only an import beside it means that module.
+NAMESAKES = {
+    *("openai", "anthropic", "cohere", "pinecone", "redis", "requests", "numpy", "pandas"),
+    *("csv", "email", "http", "json", "logging", "queue", "types"),
+}
 WORD = re.compile(r"\w+")
 
 
@@ -146,7 +151,7 @@ class Project:
         for folder in self._search_path(importer):
             if (stem := folder + tail) in self._stems and (stem != importer.stem or parts[1:]):
                 return [stem]
-        return self._anywhere(importer, parts[0], tail)
+        return [] if parts[0] in NAMESAKES else self._anywhere(importer, parts[0], tail)
 
     def _search_path(self, importer: Module) -> Iterator[str]:
         folder = importer.folder

@@ -113,6 +113,7 @@ class Solver:
     def _enter(self, module: Module) -> Scope:
         if module not in self._scopes:
             self._progress(module.path)
+            self._heap.graph.allow_for(module.text)
             walker = Walker(module, self._project, self._facts, self._members, self._calls)
             self._scopes[module] = walker.scope
             try:

@@ -4,6 +4,10 @@ import json
 
 import pytest
 
+from chainkeep.migration.codemod.analysis import analyse
+from chainkeep.migration.codemod.analysis.graph import MOST_VALUES
+from chainkeep.migration.codemod.analysis.values import UNKNOWN
+
 BUILD = "LLMChain(llm=llm, prompt=prompt)"
 
 FOLLOWED = {
@@ -277,6 +281,12 @@ def test_a_use_is_found_where_the_import_path_is_set_outside_the_code(convert):
     assert ".invoke({" in convert("", **others).texts["checks/test_app"]
 
 
+def test_a_library_is_not_taken_for_a_distant_module_of_its_name(convert):
+    wrapper = f"from langchain import LLMChain\nfrom main import llm, prompt\nclient = {BUILD}"
+    user = "import openai\nopenai.client.run('a')"
+    assert convert("", user=user, **{"providers/openai": wrapper}).texts["user"] == user
+
+
 def test_a_use_outside_the_given_path_keeps_the_chain(convert):
     done = convert(f"c = {BUILD}\n", path="main.py", user="from main import c\nc.run('a')")
     assert done.verdicts == [("kept", "not-selected")]
@@ -315,6 +325,26 @@ def test_chains_that_share_a_use_are_kept_together(convert):
 def test_one_name_may_be_bound_to_any_number_of_chains(convert):
     done = convert(f"c = {BUILD}\nc.run('a')\n" * 150)
     assert done.verdicts == [("lcel", "exact")] * 150
+
+
+@pytest.mark.parametrize(
+    "tangle",
+    [
+        "kinds = (int,)\nwhile llm:\n    kinds = (kinds, kinds)\nisinstance(llm, kinds)",
+        "calls = [map]\ncalls.append(calls)\nmap(map, calls, calls)",
+    ],
+)
+def test_a_container_may_hold_itself(convert, tangle):
+    assert convert(f"{tangle}\n{BUILD}.run('a')\n").verdicts == [("lcel", "exact")]
+
+
+def test_cells_get_smaller_where_anything_may_be_anywhere(tmp_path):
+    fills = "".join(f"x = same([x, {number}])\n" for number in range(120))
+    text = f"import langchain\ndef same(x):\n    return x\nx = 0\n{fills}" + "x = x[x]\n" * 300
+    facts = analyse({tmp_path / "a.py": text}, tmp_path)
+    last = facts.tree(tmp_path / "a.py").body[-2].value
+    assert UNKNOWN in facts.values(last)
+    assert len(facts.values(last)) < MOST_VALUES / 2
 
 
 def test_code_that_is_nested_too_deeply_is_named_and_left(convert):
