@@ -240,7 +240,9 @@ class Step(Declared, Runnable[Any, Values]):
     # Running.
 
     async def perform(self, given: Any, run: Run) -> Values:
-        inputs = given if isinstance(given, dict) else self.keyed(given, run)
+        inputs = given
+        if not isinstance(given, dict):
+            inputs, run.takes_bare_value = self.keyed(given, run), True
         try:
             if self.checked:
                 inputs = checks.enter(inputs, run)

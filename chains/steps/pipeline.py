@@ -174,7 +174,7 @@ class SimplePipeline(Row):
     def part_run(self, place: str, run: Run) -> Run:
         below = run.below(self.part(place), place)
         below.tag = place.replace(" ", "_")
-        # A wrapper cannot tell that it is inside stock's container, so there it guards its keys.
+        # Inside stock's container, a wrapper takes a value that is a dict for shared inputs.
         below.takes_bare_value = self.checked or isinstance(below.step, Opaque)
         if run.wants and place == f"step {len(self.chains)}":
             below.wants = [self._renamed(want, below.step.output_keys[0]) for want in run.wants]

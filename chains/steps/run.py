@@ -88,7 +88,7 @@ class Run(Place):
     manager: Any = None  # LangChain's run manager, once the run is open
     parent: Run | None = None
     only_outputs = False
-    takes_bare_value = False  # its container passes one value in and takes one value out
+    takes_bare_value = False  # it is passed one value, so no other step shares its inputs
     tag: str | None = None
     wants: Sequence[Want] = ()
     memories: Mapping[str, Any] = {}  # the memory that each remembered key came from

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from pydantic import BaseModel, Field, Json
 
+from chainkeep import chains
 from chainkeep.chains import ContractError, LLMChain, SimpleSequentialChain
 from support import stock
 from support.models import FakeChat, FakeLLM, digest
@@ -109,6 +110,12 @@ def test_a_step_that_changes_an_undeclared_key(kit, invoke, code):
 def test_a_step_that_changes_a_value_that_it_does_not_even_declare_as_input(kit, invoke, code):
     with pytest.raises(ContractError, match="changed 'x'"):
         invoke(sequence(kit.transform(code, [], ["y"])), {"x": ["a"]})
+
+
+@pytest.mark.parametrize("library", [stock, chains], ids=["stock", "ours"])
+def test_a_step_that_is_passed_one_value_may_reuse_its_key(invoke, library):
+    step = Kit().transform(assigns, ["x"], ["y"])
+    assert invoke(library.SimpleSequentialChain(chains=[step]), "a") == {"input": "a", "output": 1}
 
 
 def test_a_step_may_drop_a_key_that_nothing_later_reads(kit, invoke):

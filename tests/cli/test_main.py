@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from importlib.metadata import version
 
 import pytest
@@ -38,3 +41,13 @@ def test_a_wrong_first_word_is_named(ending, words):
     code, printed = ending(*words)
     assert code == 2
     assert words[0] in printed.splitlines()[-1]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_to_a_full_disk_ends_in_a_message(tmp_path):
+    (tmp_path / "app.py").write_text("print(1)")
+    command = [sys.executable, "-m", "chainkeep.cli", "scan", str(tmp_path)]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "chainkeep scan: [Errno 28] No space left on device\n"
