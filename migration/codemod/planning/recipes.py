@@ -94,7 +94,7 @@ class Recipes:
         llm = argument(site.call, "llm", 0)
         models = facts.objects(llm) if llm else []
         if not models or any(isinstance(model, Class) for model in models):
-            raise Obstacle("model", "it is given no model")
+            raise Obstacle("model", "its model cannot be followed")
         if sum(_has_effect(facts, word.value) for word in site.call.keywords) > 1:
             written = [word.arg for word in site.call.keywords if word.arg in PIPE_ORDER]
             if written != [name for name in PIPE_ORDER if name in written]:

@@ -40,7 +40,9 @@ class Writer:
         return self._module.code_for_node(node)
 
     def parse(self, code: str) -> cst.BaseExpression:
-        return cst.parse_expression(code, self._module.config_for_parsing)
+        """The code may have line breaks that only the brackets around its place allow."""
+        node = cst.parse_expression(f"({code})", self._module.config_for_parsing)
+        return node.with_changes(lpar=node.lpar[1:], rpar=node.rpar[:-1])
 
     def atom(self, node: cst.BaseExpression) -> str:
         """Return code that any operator can be applied to."""

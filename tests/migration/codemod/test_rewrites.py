@@ -147,6 +147,19 @@ def test_a_legacy_class_that_is_never_used_is_no_longer_imported(convert):
     assert done.texts["main"] == "from langchain import PromptTemplate" + textwrap.dedent(kept)
 
 
+def test_a_call_may_be_one_of_several_on_lines_of_their_own(convert):
+    old = """
+        def f():
+            return (
+                ConversationChain(llm=llm)
+                .run("a")
+                .strip()
+            )
+    """
+    new = old.replace("Chain", "").replace('run("a")', 'invoke("a")["response"]')
+    assert convert(old).body == textwrap.dedent(new).strip()
+
+
 def test_a_name_that_is_taken_is_imported_as_another(convert):
     done = convert("Conversation = 1\nConversationChain(llm=llm)\n")
     assert "import Conversation as LcelConversation" in done.texts["main"]
