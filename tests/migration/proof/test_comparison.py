@@ -12,6 +12,7 @@ from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables import RunnableLambda, RunnablePassthrough
 
+from chainkeep.chains._compat import field_names
 from chainkeep.migration import compare
 from support import stock
 from support.models import FakeChat, FakeLLM
@@ -328,6 +329,9 @@ def test_on_azure_the_deployment_names_the_model(server):
 
 def test_on_azure_the_deployment_names_the_embeddings_too(server):
     from langchain_openai import AzureOpenAIEmbeddings
+
+    if "check_embedding_ctx_length" not in field_names(AzureOpenAIEmbeddings):
+        pytest.skip("this langchain-openai would download a tokenizer")
 
     def embedder(deployment):
         embeddings = AzureOpenAIEmbeddings(
