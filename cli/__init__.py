@@ -24,7 +24,13 @@ COMMANDS = {
 
 
 def main(argv: Optional[Sequence[str]] = None) -> int:
-    args = _parse(sys.argv[1:] if argv is None else argv)
+    try:
+        return _run(_parse(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        return 130
+
+
+def _run(args: argparse.Namespace) -> int:
     try:
         code: int = args.run(args)
         sys.stdout.flush()
@@ -38,8 +44,6 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
         print(f"chainkeep {args.command}: {error}", file=sys.stderr)
         _drop_output()
         return 2
-    except KeyboardInterrupt:
-        return 130
     return code
 
 

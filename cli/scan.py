@@ -4,6 +4,7 @@ import argparse
 
 from ..migration.codemod.survey import scan
 from . import findings
+from .errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,8 @@ def run(args: argparse.Namespace) -> int:
     findings.check_path(args.path)
     with findings.progress() as progress, findings.no_garbage_collection():
         report = scan(args.path, progress)
+    if args.fail_on and not report.files:  # a wrong path must not pass a CI run
+        raise UsageError("there is no .py file or notebook to check, outside ignored folders")
     print(findings.as_json(report) if args.format == "json" else findings.as_text(report))
     remaining = {
         "legacy": report.sites,

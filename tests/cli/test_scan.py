@@ -95,3 +95,10 @@ def test_it_imports_no_langchain(command, heavy):
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_ci_check_of_no_files_does_not_pass(tmp_path, capsys):
+    (tmp_path / "empty").mkdir()
+    assert main(["scan", "empty"]) == 0
+    assert main(["scan", "empty", "--fail-on", "legacy"]) == 2
+    assert "no .py file" in capsys.readouterr().err

@@ -11,7 +11,7 @@ KEPT = {
     "no-builder": "This class has no exact replacement. Leave it, or rewrite it by hand.",
     "subclass": "Move the subclass's own logic into a function or a Runnable.",
     "held-by-legacy": "A legacy chain accepts only legacy parts. Convert that one first.",
-    "passed-on": "Agents and other unseen code may need a legacy chain. Pass a function instead.",
+    "passed-on": "Unseen code may need a legacy chain. Hand it a function that calls the chain.",
     "no-caller": "Its callers are outside the project. Add one, or convert it with to_lcel().",
     "inspected": "Reach the chain by a plain name or attribute, and do not test its type.",
     "mixed-values": "That use may also get something else. Give the chain a use of its own.",
