@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import re
 import shutil
 import subprocess
 import sys
@@ -48,7 +49,11 @@ def migrated(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def originals():
-    return run(ORDINARY, python_for("0.1"))
+    results = run(ORDINARY, python_for("0.1"))
+    if LINE == "0.2":  # its own handler fails to print this heading, for stock chains too
+        for result in results.values():
+            result["printed"] = re.sub(r"\n\n\S+> Entering new .*\n", "", result["printed"])
+    return results
 
 
 def plans(migrated, name):
