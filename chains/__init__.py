@@ -6,6 +6,7 @@ from ..callbacks.lazy import lazy_names
 
 if TYPE_CHECKING:
     from .contract import ContractError
+    from .conversation import ConversationChain
     from .flows.wrappers import (
         Approval,
         ConditionalChain,
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
         RunLimits,
         StepPolicy,
     )
-    from .llm import ConversationChain, LLMChain
+    from .llm import LLMChain
     from .runnable import as_chain
     from .sequential import SequentialChain, SimpleSequentialChain
     from .steps.run import idempotency_key
@@ -59,7 +60,7 @@ __getattr__ = lazy_names(
         "BudgetExceeded": ".steps.scope",
         "idempotency_key": ".steps.run",
         "ContractError": ".contract",
-        "ConversationChain": ".llm",
+        "ConversationChain": ".conversation",
         "LLMChain": ".llm",
         "SequentialChain": ".sequential",
         "SimpleSequentialChain": ".sequential",

@@ -1,4 +1,4 @@
-"""LLMChain and ConversationChain."""
+"""LLMChain."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 from langchain_core.prompt_values import PromptValue
 
 from . import _compat as stock
-from .steps import Conversation, LLMStep, Run, Step, Values, memory, prompts, step_class_for
-from .steps.llm import buffer_memory
+from .steps import LLMStep, Run, Step, Values, memory, prompts, step_class_for
 from .wrapper import Wrapper
 
 
@@ -83,14 +82,3 @@ class LLMChain(Wrapper, stock.LLMChain):
     def _parsed(self, text: str) -> Any:
         parser = self.prompt.output_parser
         return text if parser is None else parser.parse(text)
-
-
-class ConversationChain(stock.ConversationChain, LLMChain):
-    """Stock's ConversationChain, with a key contract."""
-
-    _step_class: ClassVar[type[Step]] = Conversation
-
-    def __init__(self, **fields: Any) -> None:
-        if "memory" not in fields and type(self) is ConversationChain:
-            fields["memory"] = buffer_memory()
-        Wrapper.__init__(self, **fields)  # stock's deprecation wrapper would skip it
