@@ -46,6 +46,10 @@ def listed(keys: Collection[str]) -> str:
     return _bounded((repr(_short(key))[1:-1] for key in keys), len(keys)) or "nothing"
 
 
+def kind_of(value: object) -> str:
+    return "None" if value is None else f"a value of type {type(value).__name__}"
+
+
 def nearest(key: str, candidates: Iterable[str]) -> Optional[str]:
     by_folded = {str(candidate).casefold(): candidate for candidate in candidates}
     matches = difflib.get_close_matches(key.strip().casefold(), by_folded, n=1, cutoff=0.7)

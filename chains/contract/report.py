@@ -85,10 +85,8 @@ class Contract:
             written = writers.get(name) if shape.kind == "loop" else None
             for key in written or ([given[name]] if name in given else []):
                 key.readers.append(step)
-        if shape.kind in ("parallel", "loop", "limits") or (shape.kind, len(parts)) == (
-            "policy",
-            1,
-        ):
+        has_no_fallback = shape.kind == "policy" and len(parts) == 1
+        if shape.kind in ("parallel", "loop", "limits") or has_no_fallback:
             known = {name: keys[0] for name, keys in writers.items()}
             return {name: known.get(name) or self._write(name, step) for name in shape.outputs}
         for key in (key for keys in writers.values() for key in keys):

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from string import Formatter
 from typing import Any, ClassVar
 
+from ..contract.error import kind_of
 from ..contract.shape import Kind
 from ..steps import Run, Values
-from .base import Flow, consult, kind_of, unique
+from .base import Flow, consult, unique
 
 
 class Consent(Flow):

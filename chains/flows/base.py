@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.graph import Graph, Node
 
+from ..contract.error import kind_of
 from ..steps import Place, Run, Step, Values, checks
 from ..steps.transform import keys_read_by, may_read_any_key
 from ..steps.waiting import off_the_loop
@@ -28,6 +29,10 @@ class Flow(Step):
 
     def check_options(self) -> None:
         """Raise for an option that makes no sense."""
+
+    @property
+    def input_keys(self) -> list[str]:
+        return self.needs_of_parts()
 
     def needs_of_parts(self) -> list[str]:
         return unique(key for _, part in self.parts() for key in self.adopt(part).needs)
@@ -103,7 +108,3 @@ def reads_of(condition: Any, declared: Sequence[str]) -> Values:
 
 def unique(keys: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(keys))
-
-
-def kind_of(value: Any) -> str:
-    return "None" if value is None else f"a value of type {type(value).__name__}"

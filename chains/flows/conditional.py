@@ -10,10 +10,10 @@ from langchain_core.runnables.graph import Graph, Node
 
 from ...callbacks.secrets import scrub
 from ...callbacks.text import shorten
-from ..contract.error import listed
+from ..contract.error import kind_of, listed
 from ..contract.shape import Kind
 from ..steps import Run, Values
-from .base import Flow, decide, kind_of, reads_of, unique
+from .base import Flow, decide, reads_of, unique
 
 
 class Conditional(Flow):

@@ -33,10 +33,6 @@ class Limits(Flow):
         return [("chain", self.chain)]
 
     @property
-    def input_keys(self) -> list[str]:
-        return self.needs_of_parts()
-
-    @property
     def output_keys(self) -> list[str]:
         return self.adopt(self.chain).output_keys
 

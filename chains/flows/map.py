@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from ..contract.error import quoted
+from ..contract.error import kind_of, quoted
 from ..contract.shape import Kind
 from ..steps import Run, Values, checks
 from ..steps.concurrency import together
-from .base import Flow, kind_of, unique
+from .base import Flow, unique
 
 
 class Map(Flow):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from ..contract.error import kind_of
 from ..contract.order import turns
 from ..contract.shape import Kind
 from ..steps import Run, Values
 from ..steps.concurrency import together
 from ..steps.pipeline import keep_completed
-from .base import Flow, kind_of, unique
+from .base import Flow, unique
 
 
 class Parallel(Flow):
@@ -31,10 +32,6 @@ class Parallel(Flow):
     def parts(self) -> list[tuple[str, Any]]:
         named = self.chains.items() if isinstance(self.chains, Mapping) else None
         return [(f"branch {name!r}", chain) for name, chain in named or enumerate(self.chains, 1)]
-
-    @property
-    def input_keys(self) -> list[str]:
-        return self.needs_of_parts()
 
     @property
     def output_keys(self) -> list[str]:

@@ -52,10 +52,6 @@ class Policy(Flow):
         return [("chain", self.chain), *fallback]
 
     @property
-    def input_keys(self) -> list[str]:
-        return self.needs_of_parts()
-
-    @property
     def output_keys(self) -> list[str]:
         return self.adopt(self.chain).output_keys
 

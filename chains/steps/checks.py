@@ -10,7 +10,7 @@ from typing import Any
 from ...callbacks.secrets import scrub
 from ...callbacks.text import shorten
 from .._compat import field_names, is_model_class, json_schema, validated
-from ..contract.error import did_you_mean, listed, nearest, quoted
+from ..contract.error import did_you_mean, kind_of, listed, nearest, quoted
 from . import memory
 from .run import Answer, Place, Run, Values, Want
 
@@ -75,7 +75,7 @@ def leave(outputs: Any, run: Run) -> Values:
     step = run.step
     keys = step.output_keys
     if not isinstance(outputs, Mapping):
-        got = "None" if outputs is None else f"a value of type {type(outputs).__name__}"
+        got = kind_of(outputs)
         raise run.violation(keys, f"returned {got}, not a dict.", f"Return {quoted(keys)} in one.")
     if missing := [key for key in keys if key not in outputs]:
         near = nearest(missing[0], outputs.keys() - set(keys))

@@ -33,8 +33,7 @@ def part_run(run: Run, place: str) -> Run:
     """Return the run of a part, where the container's own start was in some earlier process."""
     step = run.step
     if step.checked and step.memory is not None:
-        sources = {k: leaf for leaf in memory.leaves(step.memory) for k in leaf.memory_variables}
-        run.memories = {**run.memories, **sources}
+        run.memories = {**run.memories, **memory.sources(step.memory)}
     if step.output_model:
         run.wants = checks.reviews(run)
     below = step.part_run(place, run)
