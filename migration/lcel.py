@@ -13,7 +13,7 @@ from langchain_core.runnables.configurable import DynamicRunnable
 from ..chains._compat import ChainModel, is_chain, unvalidated
 from ..chains.contract.error import listed
 from ..chains.steps import Opaque, Step, Values
-from ..chains.steps.adoption import ancestor, overridden
+from ..chains.steps.adoption import ancestor_of, overridden
 from ..chains.steps.routes import Routes
 from . import builders as builders  # importing a builder registers it
 
@@ -70,7 +70,7 @@ class _Conversion:
         return value
 
     def _chain(self, chain: Any, path: str) -> Any:
-        if (known := ancestor(chain.__class__, converting=True)) is None:
+        if (known := ancestor_of(chain, converting=True)) is None:
             return self._refused(chain, path, "is not a class that has a builder")
         if changed := overridden(chain, converting=True):
             return self._refused(

@@ -276,6 +276,11 @@ def test_any_overridden_method_is_refused(make, method):
         to_lcel(chain)
 
 
+def test_a_mock_is_not_taken_for_the_class_that_it_imitates():
+    with pytest.raises(TypeError, match="MagicMock is not a class that has a builder"):
+        to_lcel(mock.MagicMock(spec=stock.LLMChain))
+
+
 def test_a_subclass_that_only_adds_is_converted():
     class Tagged(stock.LLMChain):
         output_key: str = "answer"
