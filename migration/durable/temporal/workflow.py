@@ -28,6 +28,8 @@ from ..positions import arrive, has_frame, is_divisible, places_of, root_of
 from .activities import failure
 from .payloads import packed, unpacked
 
+MOST_BYTES = 2_000_000  # under Temporal's 2 MiB, with room for the rest of the message
+
 
 class WorkflowRun(Run):
     """A run that the workflow directs. It has no callbacks: they would fire again in a replay."""
@@ -60,7 +62,7 @@ class Execution:
         root = WorkflowRun(self.directed(self.step), {}, is_async=True)
         root.seed = workflow.info().first_execution_run_id
         try:
-            return packed(await root.perform(unpacked(inputs)))
+            return _sendable(await root.perform(unpacked(inputs)), f"The result of {root.where}")
         except Exception as error:  # or Temporal would take it for a bug, and wait for a fix
             raise failure(error) from None
 
@@ -92,7 +94,7 @@ class Execution:
                 "job": job,
                 "where": run.where,
                 "places": places_of(run),
-                "values": packed(values),
+                "values": _sendable(values, f"The input of {run.where}"),
                 "seed": root_of(run).seed,
                 "undone": run.undone,
                 "calls_left": None if scope.calls_left == math.inf else scope.calls_left,
@@ -144,6 +146,18 @@ class Execution:
             started = manager.on_chain_start(None, {}, name=run.where)
             announce(started, event, **fields)
             started.on_chain_end({})
+
+
+def _sendable(values: Any, what: str) -> Any:
+    """Pack `values`. Past its limit, Temporal would retry the workflow's task for ever."""
+    message = packed(values)
+    size = workflow.payload_converter().to_payload(message).ByteSize()
+    if size > MOST_BYTES:
+        raise ValueError(
+            f"{what} takes {size:,} bytes, and at most {MOST_BYTES:,} can pass through Temporal. "
+            "Store large values elsewhere, and pass a path or an id."
+        )
+    return message
 
 
 def _cause(error: BaseException, scope: Scope, run: Run) -> BaseException:

@@ -111,6 +111,26 @@ def test_a_result_too_large_for_temporal_is_not_paid_for_again(temporal):
     assert len(llm.prompts) == 1
 
 
+@pytest.mark.parametrize("text", ["w" * 1_200_000, "字" * 200_000], ids=["ASCII", "Chinese"])
+def test_values_too_large_together_fail_the_step_and_are_compensated(temporal, text):
+    undone = []
+    chain = row(
+        "x",
+        StepPolicy(chain=code("x", "a", lambda x: text), compensate=undone.append),
+        code("x", "b", lambda x: text),
+        code("a b", "c", max),
+    )
+    with pytest.raises(ValueError, match=r"The input of step 3.* takes 2,400,\d+ bytes"):
+        run_on("temporal", chain, {"x": 1}, address=temporal)
+    assert len(undone) == 1
+
+
+def test_outputs_too_large_together_fail_the_run(temporal):
+    steps = [code("x", key, lambda x: "w" * 1_200_000) for key in "ab"]
+    with pytest.raises(ValueError, match=r"The result of .* takes 2,400,\d+ bytes"):
+        run_on("temporal", row("x", *steps, return_all=True), {"x": 1}, address=temporal)
+
+
 def test_an_error_loses_its_secrets_on_the_way(temporal):
     secret = "sk-" + "a1B2" * 10
     with pytest.raises(PermissionError, match="bad key") as caught:
