@@ -126,6 +126,12 @@ class Expressions:
             self.evaluate(part)
         return self.graph.cell(Scalar(node))
 
+    def _Interpolation(self, node: ast.Interpolation) -> Cell:
+        """Unlike an f-string, a t-string hands its reader the object itself."""
+        cell = self._other(node)
+        self.heap.escape(self.facts.cells[node.value], Escape("passed", self.module, node))
+        return cell
+
     def _Constant(self, node: ast.Constant) -> Cell:
         return self.graph.cell(Constant(node.value))
 
@@ -225,11 +231,13 @@ class Expressions:
             self.assign(generator.target, self.heap.each(self.evaluate(generator.iter)))
             for condition in generator.ifs:
                 self.evaluate(condition)
-        if isinstance(node, ast.DictComp):
+        if not isinstance(node, ast.DictComp):
+            box.rest.take(self.evaluate(node.elt))
+        elif node.value is None:  # {**part for part in parts}
+            self.evaluate(node.key).watch(partial(self.heap.merge, box))
+        else:
             values = self.evaluate(node.value)
             self.evaluate(node.key).watch(partial(self.heap.put, box, cell=values))
-        else:
-            box.rest.take(self.evaluate(node.elt))
         self.scope = outer
         return self.graph.cell(box)
 

@@ -36,17 +36,22 @@ def imported(statement: Import) -> list[Imported]:
     return [Imported(module, alias.name, alias.asname) for alias in statement.names]
 
 
+def _lazy(statement: ast.AST | None) -> str:
+    return "lazy " if getattr(statement, "is_lazy", False) else ""
+
+
 @dataclass
 class Line:
     """An import statement to be written. Each name has its comments."""
 
     module: str | None
+    prefix: str
     names: dict[Imported, list[str]] = field(default_factory=dict)
 
     def render(self, indent: str, *, wrapped: bool) -> str:
         clauses = ", ".join(name.clause for name in self.names)
         comments = [comment for found in self.names.values() for comment in found]
-        head = f"from {self.module} import " if self.module else "import "
+        head = self.prefix + (f"from {self.module} import " if self.module else "import ")
         is_long = len(indent + head + clauses) > LINE_LENGTH
         if not self.module or not (comments or (len(self.names) > 1 and (wrapped or is_long))):
             return head + clauses
@@ -56,7 +61,7 @@ class Line:
 
 
 class ImportBlock:
-    """Import statements that follow each other. Names from one module come to share a line."""
+    """Adjacent imports, all lazy or all not. Names from one module come to share a line."""
 
     def __init__(self, text: Text, statements: list[Import], *, is_whole_body: bool) -> None:
         self.statements = statements
@@ -105,7 +110,7 @@ class ImportBlock:
                 may_move = may_move and "#" not in self._text.after(statement)
                 line = (shared.get(name.module) if may_move else None) or own.get(name.module)
                 if line is None:
-                    line = own[name.module] = Line(name.module)
+                    line = own[name.module] = Line(name.module, _lazy(statement))
                     plan[statement].append(line)
                     if may_move:
                         shared[name.module] = line
@@ -139,7 +144,7 @@ class ImportBlock:
             return
         clauses = [[name.clause for name in line.names] for line in lines]
         if clauses == [[name.clause for name in imported(statement)]] and lines[0].module:
-            module = re.match(r"from[\s\\]+([\w.]+)(?=[\s\\]+import)", source)
+            module = re.search(r"from[\s\\]+([\w.]+)(?=[\s\\]+import)", source)
             if module:
                 start = text.start(statement)
                 text.splice(start + module.start(1), start + module.end(1), lines[0].module)
@@ -165,7 +170,7 @@ def find_blocks(text: Text, nodes: list[ast.AST]) -> dict[Import, ImportBlock]:
         runs: list[list[Import]] = []
         for previous, statement in zip([None, *body], body):
             if isinstance(statement, (ast.Import, ast.ImportFrom)):
-                follows = runs and runs[-1][-1] is previous
+                follows = runs and runs[-1][-1] is previous and _lazy(previous) == _lazy(statement)
                 gap = text.source[text.end(runs[-1][-1]) : text.start(statement)] if follows else ""
                 if not follows or "#" in gap.partition("\n")[2]:
                     runs.append([])
