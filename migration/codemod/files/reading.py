@@ -18,5 +18,7 @@ def read(path: Path) -> Source:
         return Notebook(path, content) if path.suffix == ".ipynb" else Module(path, content)
     except json.JSONDecodeError as error:
         raise UnreadableSource(f"the notebook is not valid JSON: {error}") from error
-    except (SyntaxError, ValueError, LookupError, RecursionError) as error:
+    except RecursionError as error:
+        raise UnreadableSource("it is nested too deeply") from error
+    except (SyntaxError, ValueError, LookupError) as error:
         raise UnreadableSource(str(error)[:200]) from error

@@ -86,7 +86,7 @@ def test_edits_of_long_texts_lead_to_the_new_text(random, variety):
         ("a.ipynb", b"", "not valid JSON"),
         ("a.ipynb", b"[]", "format 4"),
         ("a.ipynb", b'{"worksheets": []}', "format 4"),
-        ("a.ipynb", b"[" * 100_000, "recursion"),
+        ("a.ipynb", b"[" * 100_000, "nested too deeply"),
     ],
     ids=range(6),
 )
