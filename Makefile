@@ -17,9 +17,9 @@ needs.1 := '.[dev,langgraph,temporal]' 'langchain>=1' ruff mypy
 # The oldest line runs on the oldest Python that we support, and the newest line on the newest.
 python.0.1-pydantic1 := 3.9
 python.0.1 := 3.11
-python.0.2 := 3.11
-python.0.3 := 3.12
-python.1 := $(or $(NEWEST_PYTHON),>=3.10)
+python.0.2 := 3.12
+python.0.3 := 3.13
+python.1 := 3.15
 
 .PHONY: demo test matrix environments lint types benchmarks
 
