@@ -1,13 +1,16 @@
 """Every difference between LangChain's lines, and between pydantic 1 and 2."""
 
+import re
 import sys
 from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Optional
 
 import langchain_core
+from langchain_core.utils.input import get_colored_text
 
-LINE = tuple(int(part) for part in langchain_core.__version__.split(".")[:2])
+_CORE_VERSION = tuple(map(int, re.findall(r"\d+", langchain_core.__version__)))
+LINE = _CORE_VERSION[:2]
 LEGACY_PACKAGE = "langchain_classic" if LINE >= (1, 0) else "langchain"
 
 # Later lines give `on_chain_start` no description of the chain.
@@ -78,6 +81,14 @@ def legacy_path(cls: type) -> Optional[str]:
 def is_chain(value: object) -> bool:
     base = sys.modules.get(f"{LEGACY_PACKAGE}.chains.base")
     return base is not None and isinstance(value, base.Chain)
+
+
+def shown_prompt(prompt: str) -> dict[str, Any]:
+    """Return the arguments of `on_text` with which an LLMChain shows its prompt."""
+    heading = "Prompt after formatting:\n"
+    if _CORE_VERSION >= (1, 9, 10):  # it would print the colour codes in a text as text
+        return {"text": heading + prompt, "color": "green"}
+    return {"text": heading + get_colored_text(prompt, "green")}
 
 
 @lru_cache

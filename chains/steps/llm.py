@@ -14,10 +14,9 @@ from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 from langchain_core.prompt_values import PromptValue
 from langchain_core.prompts import PromptTemplate
 from langchain_core.runnables.retry import RunnableRetry
-from langchain_core.utils.input import get_colored_text
 
 from ...callbacks.replies import was_cut_off
-from .._compat import legacy
+from .._compat import legacy, shown_prompt
 from ..contract.error import quoted
 from ..contract.shape import Kind
 from . import checks, prompts
@@ -145,10 +144,8 @@ class LLMStep(Step):
                 values = prompts.with_dialogue(values, self.prompt, run.memories)
             filled.append(self.prompt.format_prompt(**values))
             if run.is_heard:
-                text = "Prompt after formatting:\n" + get_colored_text(
-                    filled[-1].to_string(), "green"
-                )
-                await run.tell("on_text", text, end="\n", verbose=self.verbose)
+                shown = shown_prompt(filled[-1].to_string())
+                await run.tell("on_text", **shown, end="\n", verbose=self.verbose)
             if row.get("stop", stop) != stop:
                 raise ValueError("If `stop` is present in any inputs, should be present in all.")
         return filled, stop
