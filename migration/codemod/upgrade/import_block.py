@@ -108,6 +108,9 @@ class ImportBlock:
                 may_move = name.module in changed and name.module and "*" not in meanings
                 may_move = may_move and len(meanings[name.bound]) == 1
                 may_move = may_move and "#" not in self._text.after(statement)
+                # A line that has the name already may not be rewritten, and so take no comment.
+                if found and name.module in shared and name in shared[name.module].names:
+                    may_move = False
                 line = (shared.get(name.module) if may_move else None) or own.get(name.module)
                 if line is None:
                     line = own[name.module] = Line(name.module, _lazy(statement))

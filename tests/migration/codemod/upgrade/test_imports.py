@@ -2,7 +2,7 @@ import ast
 from textwrap import dedent
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from chainkeep.migration.codemod.upgrade import canonical, upgrade
@@ -204,6 +204,7 @@ def bindings(code):
 
 
 @settings(max_examples=60)
+@example([f"from langchain.schema import (Document,{end}\n)\n" for end in ("", "  # note")])
 @given(st.lists(statements(), min_size=1, max_size=4))
 def test_any_layout_keeps_its_names_and_comments(tmp_path_factory, lines):
     path, code = tmp_path_factory.getbasetemp() / "a.py", "".join(lines)
