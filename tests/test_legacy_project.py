@@ -49,3 +49,26 @@ def test_the_example_is_recorded_migrated_and_verified(tmp_path):
     code, printed = chainkeep("1", "verify before.jsonl app.py")
     assert code == 1
     assert "briefly" in printed
+
+
+VERBOSE_APP = """\
+from langchain.chains import ConversationChain
+from langchain_core.language_models import FakeListLLM
+
+chain = ConversationChain(llm=FakeListLLM(responses=["Hello."]), verbose=True)
+print(chain.predict(input="Hi."))
+"""
+
+
+@pytest.mark.skipif(LINE != "1", reason="it drives both lines, so once is enough")
+def test_what_a_verbose_chain_prints_is_verified_across_lines(tmp_path):
+    (tmp_path / "app.py").write_text(VERBOSE_APP)
+    for line, command in [
+        ("0.1", "record -o before.jsonl app.py"),
+        ("0.1", "migrate app.py --write"),
+        ("1", "verify before.jsonl app.py"),
+    ]:
+        arguments = [python_for(line), "-m", "chainkeep.cli", *command.split()]
+        done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert "Prompt after formatting" in done.stdout

@@ -19,6 +19,7 @@ from .tape import Player
 
 _LABELS = ("recorded", "now")
 _TRAILING_SPACES = r"(?m)(?<! ) +$"
+_GREEN, _VERBOSE_HEADING = "\x1b[32;1m\x1b[1;3m", "Prompt after formatting:\n"
 
 
 class Verdict(NamedTuple):
@@ -96,9 +97,14 @@ def _advice(player: Player, run: Run) -> str:
     return ""
 
 
+def with_plain_headings(output: str) -> str:
+    """Newer LangChain colours the heading above a verbose chain's prompt, and older does not."""
+    return output.replace(_GREEN + _VERBOSE_HEADING, _VERBOSE_HEADING + _GREEN)
+
+
 def _lines(output: str, ignore: Sequence[re.Pattern[str]]) -> list[str]:
     lines = []
-    for line in without_accidents(output).splitlines(keepends=True):
+    for line in without_accidents(with_plain_headings(output)).splitlines(keepends=True):
         kept = line
         for pattern in ignore:
             kept = pattern.sub("", kept)

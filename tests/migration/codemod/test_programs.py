@@ -13,6 +13,7 @@ import pytest
 
 from chainkeep.migration.codemod.conversion import migrate
 from chainkeep.migration.codemod.files import write_all
+from chainkeep.migration.proof.verify import with_plain_headings
 from support.lines import LINE, ROOT, python_for
 
 HERE = Path(__file__).parent
@@ -29,7 +30,10 @@ def run(folder, python=sys.executable):
     command = [python, str(HERE / "run_programs.py"), str(folder)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    results = json.loads(done.stdout)
+    for result in results.values():
+        result["printed"] = with_plain_headings(result["printed"])
+    return results
 
 
 def copy_of_programs(folder):
